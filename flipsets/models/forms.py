@@ -1,12 +1,14 @@
 """The three forms that every model is reduced to. Each maps inputs (one array row per input) to scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
+from flipsets.errors import ModelError
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,20 @@ class Nodes(NamedTuple):
     missing_left: Bools
 
 
+def join_trees(trees: Sequence[Sequence[Any]]) -> Nodes:
+    """Nodes from each tree's own (input, value, left, right, missing_left), in which its root is node 0."""
+    if not trees or any(len(array) != len(tree[0]) for tree in trees for array in tree):
+        raise ModelError("not a valid model: it has no tree, or a tree's arrays differ in length")
+    sizes = np.array([len(tree[0]) for tree in trees], np.int64)
+    roots = np.cumsum(sizes) - sizes
+    reads, value, left, right, missing_left = (
+        np.concatenate([np.asarray(array, kind) for array in arrays])
+        for arrays, kind in zip(zip(*trees, strict=True), ("i8", "f8", "i8", "i8", "?"), strict=True)
+    )
+    left, right = (np.where(reads < 0, -1, side + np.repeat(roots, sizes)) for side in (left, right))
+    return Nodes(roots, reads, value, left, right, missing_left)
+
+
 @dataclass(frozen=True, eq=False)
 class Trees:
     """(intercept + one leaf per tree) / divisor, added in order and rounded to `precision` at each step.
@@ -44,6 +60,7 @@ class Trees:
     intercept: float = 0.0
     divisor: float = 1.0
     precision: Literal["float32", "float64"] = "float64"
+    cover: Floats | None = None  # the training weight that reached each node, if the source has it
 
     @cached_property
     def rounding(self) -> float:

@@ -5,7 +5,7 @@ invalid, and no action may lead to it. NaN passes a missing value on, which only
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -99,6 +99,10 @@ class Levels:
     values: Mapping[str, float]
     other: float = UNDEFINED
     missing: float = UNDEFINED
+
+    def __call__(self, levels: Iterable[str | None]) -> Floats:
+        results = (self.missing if level is None else self.values.get(level, self.other) for level in levels)
+        return np.fromiter(results, float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,24 @@
 """A model: inputs, a form that turns them into a score, and what the score means."""
 
+import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flipsets.arrays import Floats
 from flipsets.errors import ModelError
 from flipsets.models.forms import Additive, Form
-from flipsets.models.inputs import Curve, Input, Levels
+from flipsets.models.inputs import UNDEFINED, Curve, Input, Levels
+from flipsets.models.scorecards import ReasonCodes, SpecialBin, bind_special_codes
 
 Quantity = Literal["score", "probability", "class"]
+Columns = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,8 @@ class Model:
     noise: float = 0.0
     source: str = "inline"
     original: Original | None = field(default=None, repr=False)
+    special_bins: Mapping[str, SpecialBin] = field(default_factory=dict)
+    reason_codes: ReasonCodes | None = None
 
     @cached_property
     def features(self) -> tuple[str, ...]:
@@ -82,7 +89,46 @@ class Model:
 
     def for_special_codes(self, declared: Mapping[str, tuple[float, ...]]) -> "Model":
         """This model, given each feature's declared special codes."""
-        return self
+        if not self.special_bins:
+            return self
+        inputs, bins = bind_special_codes(self.inputs, self.special_bins, declared)
+        return replace(self, inputs=inputs, special_bins=bins)
+
+    def inputs_of(self, columns: Columns) -> Floats:
+        """One array row per input, for raw columns as `Original.predict` takes them."""
+        return np.array([item.transform(columns[item.feature]) for item in self.inputs])
+
+    def score(self, columns: Columns) -> Floats:
+        """The score of each row of raw columns; NaN where the model rejects the row."""
+        inputs = self.inputs_of(columns)
+        rejected = inputs == UNDEFINED
+        return np.where(rejected.any(axis=0), np.nan, self.form(np.where(rejected, 0.0, inputs)))
+
+    def ranked_reasons(self, columns: Columns) -> list[list[tuple[str, float]]]:
+        """For each row, the scorecard's own reason codes with their points, most points first.
+
+        Points of one code add up, ties keep the scorecard's order, and a code needs points to be listed.
+        """
+        inputs, reasons = self.inputs_of(columns), self.reason_codes
+        if reasons is None:
+            return [[] for _ in inputs.T]
+        valid = np.isfinite(inputs).all(axis=0)
+        totals = np.zeros((len(valid), len(reasons.codes)))
+        for part in reasons.characteristics:
+            chosen = part.code(columns[self.inputs[part.input].feature])
+            gain = np.where(valid, inputs[part.input] - part.baseline, 0.0)
+            totals += (chosen[:, None] == np.arange(len(reasons.codes))) * gain[:, None]
+        totals = np.round(totals if reasons.above else -totals, 10)  # so that equal decimals tie
+        return [
+            [(reasons.codes[k], float(row[k])) for k in np.argsort(-row, kind="stable") if row[k] > 0]
+            for row in totals
+        ]
+
+    def save(self, path: str | Path) -> None:
+        """Write the project's own JSON form, which a problem file can name."""
+        from flipsets.models.storage import model_to_json
+
+        Path(path).write_text(json.dumps(model_to_json(self), allow_nan=False) + "\n", encoding="utf-8")
 
 
 def linear_model(coefficients: Mapping[str, float | Mapping[str, float]], intercept: float = 0.0) -> Model:
