@@ -1,0 +1,97 @@
+"""The wrapper that holds every back end, built in or a user's, to one contract."""
+
+from dataclasses import dataclass, replace
+from math import inf
+from time import perf_counter
+
+import numpy as np
+
+from flipsets.arrays import Floats
+from flipsets.solvers.milp import Milp
+from flipsets.solvers.protocol import NO_LIMITS, Limits, Outcome, Solver, Stop
+from flipsets.solvers.scaling import scaled
+
+# Wider than the solvers' own tolerances: this tells a solution from a non-solution, and proves nothing.
+_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class CheckedSolver:
+    """Scales the model, settles trivial cases, calls the back end and checks its answer. Never raises.
+
+    An incumbent is within its bounds, exactly whole in its integer columns, and meets each row within
+    tolerance. Its objective is recomputed. `Stop.OPTIMAL` always comes with one.
+    """
+
+    backend: Solver
+    name: str
+
+    def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
+        began = perf_counter()
+        try:
+            outcome = self._solve(milp, limits)
+        except Exception as error:
+            outcome = Outcome(Stop.FAILED, raw_status=" ".join(f"{type(error).__name__}: {error}".split()))
+        return replace(outcome, seconds=perf_counter() - began)
+
+    def _solve(self, original: Milp, limits: Limits) -> Outcome:
+        milp, factor = scaled(original)
+        cutoff = inf if limits.cutoff is None else (limits.cutoff - original.offset) * factor
+        cutoff += _TOLERANCE + 1e-9 * abs(cutoff)  # solvers differ on whether a tie is cut off
+        start = _incumbent(milp, limits.start)
+        if start is not None and milp.objective(start) > cutoff:
+            start = None
+        limits = Limits(limits.seconds, limits.nodes, cutoff if cutoff < inf else None, start)
+        claim = _settled(milp, limits) or self.backend.solve(milp, limits)
+
+        stop, status = Stop(claim.stop), claim.raw_status
+        values = _incumbent(milp, claim.values)
+        if stop is Stop.OPTIMAL and values is None:
+            stop, status = Stop.FAILED, f"said optimal, but gave no feasible solution ({status})"
+        if values is not None and milp.objective(values) > cutoff:
+            values, stop = None, Stop.CUTOFF if stop is Stop.OPTIMAL else stop
+        if start is not None and (values is None or milp.objective(start) < milp.objective(values)):
+            values = start
+        if stop in (Stop.INFEASIBLE, Stop.CUTOFF):
+            if values is not None:
+                stop, status = Stop.FAILED, f"said {stop}, but there is a solution ({status})"
+            elif limits.cutoff is not None:
+                stop = Stop.CUTOFF
+
+        objective = inf if values is None else original.objective(values)
+        bound = {Stop.INFEASIBLE: inf, Stop.CUTOFF: cutoff, Stop.FAILED: -inf}.get(stop, claim.bound)
+        bound = objective if stop is Stop.OPTIMAL and bound == -inf else bound / factor + original.offset
+        return Outcome(stop, values, objective, min(bound, objective), claim.nodes, status)
+
+
+def _settled(milp: Milp, limits: Limits) -> Outcome | None:
+    """The outcome of the cases that need no solver, and on which solvers disagree."""
+    empty = milp.starts[1:] == milp.starts[:-1]
+    broken = (milp.row_lower > milp.row_upper) | empty & ((milp.row_lower > 0) | (milp.row_upper < 0))
+    if broken.any() or (milp.lower > milp.upper).any():
+        return Outcome(Stop.INFEASIBLE, raw_status="crossed bounds, or an empty row that excludes zero")
+    if not (~empty & ((milp.row_lower > -inf) | (milp.row_upper < inf))).any():
+        idle = np.clip(0.0, milp.lower, milp.upper)
+        values = np.where(milp.cost > 0, milp.lower, np.where(milp.cost < 0, milp.upper, idle))
+        if np.isfinite(values).all():
+            return Outcome(Stop.OPTIMAL, values, raw_status="no row binds")
+        return Outcome(Stop.UNBOUNDED, raw_status="no row binds")
+    if limits.seconds is not None and limits.seconds <= 0:
+        return Outcome(Stop.TIME_LIMIT, raw_status="no time was left")
+    if limits.nodes is not None and limits.nodes <= 0:
+        return Outcome(Stop.WORK_LIMIT, raw_status="no nodes were left")
+    return None
+
+
+def _incumbent(milp: Milp, proposed: Floats | None) -> Floats | None:
+    """The values, rounded and clipped, or None if they are not a solution within tolerance."""
+    if proposed is None:
+        return None
+    proposed = np.asarray(proposed, np.float64)
+    if proposed.shape != milp.cost.shape or not np.isfinite(proposed).all():
+        return None
+    values: Floats = np.where(milp.integer, proposed.round(), proposed).clip(milp.lower, milp.upper) + 0.0
+    slack = _TOLERANCE * np.where(milp.integer, 10, 1 + np.abs(values))
+    if (np.abs(values - proposed) > slack).any() or milp.violation(values) > _TOLERANCE:
+        return None
+    return values
