@@ -1,5 +1,6 @@
 """A general MILP layer: one sparse model, one outcome, and interchangeable solvers."""
 
+from flipsets.solvers.export import write_milp
 from flipsets.solvers.milp import Milp, MilpBuilder
 from flipsets.solvers.protocol import NO_LIMITS, Limits, Outcome, Solver, Stop
 from flipsets.solvers.registry import (
@@ -23,4 +24,5 @@ __all__ = [
     "register_solver",
     "solver_versions",
     "split_specs",
+    "write_milp",
 ]

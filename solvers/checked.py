@@ -8,7 +8,7 @@ import numpy as np
 
 from flipsets.arrays import Floats
 from flipsets.solvers.milp import Milp
-from flipsets.solvers.protocol import NO_LIMITS, Limits, Outcome, Solver, Stop
+from flipsets.solvers.protocol import NO_LIMITS, Limits, Outcome, Solver, Stop, failure
 from flipsets.solvers.scaling import scaled
 
 # Wider than the solvers' own tolerances: this tells a solution from a non-solution, and proves nothing.
@@ -31,7 +31,7 @@ class CheckedSolver:
         try:
             outcome = self._solve(milp, limits)
         except Exception as error:
-            outcome = Outcome(Stop.FAILED, raw_status=" ".join(f"{type(error).__name__}: {error}".split()))
+            outcome = failure(error)
         return replace(outcome, seconds=perf_counter() - began)
 
     def _solve(self, original: Milp, limits: Limits) -> Outcome:
@@ -41,7 +41,8 @@ class CheckedSolver:
         start = _incumbent(milp, limits.start)
         if start is not None and milp.objective(start) > cutoff:
             start = None
-        limits = Limits(limits.seconds, limits.nodes, cutoff if cutoff < inf else None, start)
+        nodes = None if limits.nodes is None else min(int(limits.nodes), 2**31 - 1)
+        limits = Limits(limits.allowed_seconds, nodes, cutoff if cutoff < inf else None, start)
         claim = _settled(milp, limits) or self.backend.solve(milp, limits)
 
         stop, status = Stop(claim.stop), claim.raw_status
@@ -76,7 +77,7 @@ def _settled(milp: Milp, limits: Limits) -> Outcome | None:
         if np.isfinite(values).all():
             return Outcome(Stop.OPTIMAL, values, raw_status="no row binds")
         return Outcome(Stop.UNBOUNDED, raw_status="no row binds")
-    if limits.seconds is not None and limits.seconds <= 0:
+    if limits.allowed_seconds <= 0:
         return Outcome(Stop.TIME_LIMIT, raw_status="no time was left")
     if limits.nodes is not None and limits.nodes <= 0:
         return Outcome(Stop.WORK_LIMIT, raw_status="no nodes were left")

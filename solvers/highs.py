@@ -10,7 +10,7 @@ import numpy as np
 
 from flipsets.errors import FlipsetsError, suggest
 from flipsets.solvers.milp import Milp
-from flipsets.solvers.protocol import NO_LIMITS, Limits, Option, Outcome, Stop
+from flipsets.solvers.protocol import NO_LIMITS, Limits, Option, Outcome, Stop, with_limits
 
 DEFAULTS: dict[str, Option] = {
     "output_flag": False,
@@ -48,26 +48,8 @@ class HighsSolver:
         configured(self.options)
 
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
-        highs = configured({**self.options, **limit_options(limits)})
-        passed = highs.passModel(
-            milp.n_columns,
-            milp.n_rows,
-            len(milp.indices),
-            int(highspy.MatrixFormat.kRowwise),
-            int(highspy.ObjSense.kMinimize),
-            milp.offset,
-            milp.cost,
-            milp.lower,
-            milp.upper,
-            milp.row_lower,
-            milp.row_upper,
-            milp.starts.astype(np.int32),
-            milp.indices.astype(np.int32),
-            milp.coefficients,
-            milp.integer.astype(np.int32),
-        )
-        if passed == highspy.HighsStatus.kError:
-            return Outcome(Stop.FAILED, raw_status="HiGHS refused the model")
+        highs = configured(all_options(self.options, limits))
+        load(highs, milp)
         if limits.start is not None:
             highs.setSolution(milp.n_columns, np.arange(milp.n_columns, dtype=np.int32), limits.start)
         highs.run()
@@ -82,16 +64,36 @@ class HighsSolver:
         )
 
 
-def limit_options(limits: Limits) -> dict[str, Option]:
-    """The HiGHS options that impose the limits."""
-    options: dict[str, Option] = {}
-    if limits.seconds is not None:
-        options["time_limit"] = float(limits.seconds)
-    if limits.nodes is not None:
-        options["mip_max_nodes"] = min(int(limits.nodes), highspy.kHighsIInf)
-    if limits.cutoff is not None:
-        options["objective_bound"] = float(limits.cutoff)
-    return options
+def load(highs: Any, milp: Milp) -> None:
+    passed = highs.passModel(
+        milp.n_columns,
+        milp.n_rows,
+        len(milp.indices),
+        int(highspy.MatrixFormat.kRowwise),
+        int(highspy.ObjSense.kMinimize),
+        milp.offset,
+        milp.cost,
+        milp.lower,
+        milp.upper,
+        milp.row_lower,
+        milp.row_upper,
+        milp.starts.astype(np.int32),
+        milp.indices.astype(np.int32),
+        milp.coefficients,
+        milp.integer.astype(np.int32),
+    )
+    if passed == highspy.HighsStatus.kError:
+        raise FlipsetsError("HiGHS refused the model: a bound or coefficient is too large; rescale it")
+
+
+def all_options(options: Mapping[str, Option], limits: Limits) -> dict[str, Option]:
+    """The defaults, the user's options and the limits, as HiGHS's options."""
+    imposed = {
+        "time_limit": limits.allowed_seconds,
+        "mip_max_nodes": limits.nodes,
+        "objective_bound": limits.cutoff,
+    }
+    return with_limits({**DEFAULTS, **options}, imposed)
 
 
 def configured(options: Mapping[str, Option]) -> Any:

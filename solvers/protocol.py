@@ -1,5 +1,6 @@
 """What a solver is asked, and what it answers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
@@ -9,6 +10,8 @@ from flipsets.arrays import Floats
 from flipsets.solvers.milp import Milp
 
 Option = bool | int | float | str
+
+DEFAULT_SECONDS = 600.0  # so that no solve runs for ever unless it is given math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,10 @@ class Limits:
     nodes: int | None = None
     cutoff: float | None = None
     start: Floats | None = None
+
+    @property
+    def allowed_seconds(self) -> float:
+        return DEFAULT_SECONDS if self.seconds is None else float(self.seconds)
 
 
 NO_LIMITS = Limits()
@@ -65,3 +72,16 @@ class Solver(Protocol):
     def name(self) -> str: ...
 
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome: ...
+
+
+def failure(error: Exception) -> Outcome:
+    return Outcome(Stop.FAILED, raw_status=" ".join(f"{type(error).__name__}: {error}".split()))
+
+
+def with_limits(options: Mapping[str, Option], limits: Mapping[str, float | None]) -> dict[str, Option]:
+    """A solver's options with limits added under its own names. Where both set one, the lower holds."""
+    merged = dict(options)
+    for key, limit in limits.items():
+        if limit is not None and limit < float(merged.get(key, inf)):
+            merged[key] = limit
+    return merged

@@ -62,7 +62,15 @@ def solver_versions() -> dict[str, str]:
 @lru_cache(maxsize=64, typed=True)
 def _named(name: str, /, **options: Option) -> Solver:
     listed = ",".join(f"{key}={value}" for key, value in options.items())
-    return CheckedSolver(_backend(name, options), f"{name}[{listed}]" if options else name)
+    isolate = options.pop("isolate", False)
+    if not isinstance(isolate, bool):
+        raise FlipsetsError(f"solver {name}: isolate cannot be {isolate!r}; write true or false")
+    backend = _backend(name, options)
+    if isolate or name == "cbc" or name.startswith("pyomo:"):
+        from flipsets.solvers.isolated import IsolatedSolver
+
+        backend = IsolatedSolver(backend)
+    return CheckedSolver(backend, f"{name}[{listed}]" if listed else name)
 
 
 def _backend(name: str, options: dict[str, Option]) -> Solver:
