@@ -16,7 +16,7 @@ import numpy as np
 
 from flipsets.errors import FlipsetsError, suggest
 from flipsets.solvers.milp import Milp
-from flipsets.solvers.protocol import NO_LIMITS, Limits, Option, Outcome, Stop, with_limits
+from flipsets.solvers.protocol import NO_LIMITS, SENSES, Limits, Option, Outcome, Stop, with_limits
 
 DEFAULTS: dict[str, Option] = {
     "ratioGap": 0,
@@ -30,12 +30,14 @@ DEFAULTS: dict[str, Option] = {
 
 # The first pattern that is in the log gives the verdict. PuLP 3 reports a stop at a limit as optimal.
 _VERDICTS = {
-    r"Stopped on time.*": Stop.TIME_LIMIT,
-    r"Stopped on (node|solution|iteration).*": Stop.WORK_LIMIT,
+    r"[Ss]topped on time( limit)?": Stop.TIME_LIMIT,
+    r"Stopped on (node|solution|iteration)s?( limit)?": Stop.WORK_LIMIT,
     r"Optimal solution found.*": Stop.OPTIMAL,
     r"(Problem (is|proven)|Linear relaxation|Pre-processing says) infeasible": Stop.INFEASIBLE,
     r"(Problem (is|proven)|Linear relaxation) unbounded": Stop.UNBOUNDED,
-    r"^Optimal( -)? objective": Stop.OPTIMAL,
+    r"^Optimal(?= - objective)": Stop.OPTIMAL,  # this and the next two: models with no integer column
+    r"^Primal infeasible": Stop.INFEASIBLE,
+    r"^Dual infeasible": Stop.UNBOUNDED,
 }
 
 
@@ -66,7 +68,7 @@ class CbcSolver:
         )
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             problem.solve(command)
-            outcome = read_log(Path("cbc.log").read_text(errors="replace"), limits)
+            outcome = read_log(Path("cbc.log").read_text(errors="replace"))
         return replace(outcome, values=np.array([column.varValue for column in columns], np.float64))
 
 
@@ -81,7 +83,7 @@ def all_options(options: Mapping[str, Option], limits: Limits) -> dict[str, Opti
     return with_limits({**DEFAULTS, **options}, imposed)
 
 
-def read_log(log: str, limits: Limits) -> Outcome:
+def read_log(log: str) -> Outcome:
     """The outcome, without the values, from what CBC printed."""
     for pattern, stop in _VERDICTS.items():
         if verdict := re.search(pattern, log, re.MULTILINE):
@@ -134,15 +136,7 @@ def _problem(milp: Milp) -> tuple[Any, list[Any]]:
     # PuLP 4 builds expressions from pairs through a class method.
     expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)
     problem += expression(list(zip(columns, milp.cost.tolist(), strict=True)))
-    for index, (lower, upper) in enumerate(
-        zip(milp.row_lower.tolist(), milp.row_upper.tolist(), strict=True)
-    ):
-        if terms := [(columns[column], value) for column, value in milp.row(index)]:
-            if lower == upper:
-                problem += expression(terms) == lower
-                continue
-            if lower > -inf:
-                problem += expression(terms) >= lower
-            if upper < inf:
-                problem += expression(terms) <= upper
+    for row, sense, side in milp.sides():
+        if terms := [(columns[column], value) for column, value in milp.row(row)]:
+            problem += SENSES[sense](expression(terms), side)
     return problem, columns

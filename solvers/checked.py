@@ -13,6 +13,8 @@ from flipsets.solvers.scaling import scaled
 
 # Wider than the solvers' own tolerances: this tells a solution from a non-solution, and proves nothing.
 _TOLERANCE = 1e-6
+# Narrower than theirs, or a start that just misses a row would beat the true optimum.
+_START_TOLERANCE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class CheckedSolver:
         milp, factor = scaled(original)
         cutoff = inf if limits.cutoff is None else (limits.cutoff - original.offset) * factor
         cutoff += _TOLERANCE + 1e-9 * abs(cutoff)  # solvers differ on whether a tie is cut off
-        start = _incumbent(milp, limits.start)
+        start = _incumbent(milp, limits.start, _START_TOLERANCE)
         if start is not None and milp.objective(start) > cutoff:
             start = None
         nodes = None if limits.nodes is None else min(int(limits.nodes), 2**31 - 1)
@@ -46,12 +48,17 @@ class CheckedSolver:
         claim = _settled(milp, limits) or self.backend.solve(milp, limits)
 
         stop, status = Stop(claim.stop), claim.raw_status
-        values = _incumbent(milp, claim.values)
+        no_solution = stop in (Stop.INFEASIBLE, Stop.CUTOFF, Stop.UNBOUNDED)  # solvers fill in values anyway
+        values = None if no_solution else _incumbent(milp, claim.values, _TOLERANCE)
         if stop is Stop.OPTIMAL and values is None:
             stop, status = Stop.FAILED, f"said optimal, but gave no feasible solution ({status})"
         if values is not None and milp.objective(values) > cutoff:
             values, stop = None, Stop.CUTOFF if stop is Stop.OPTIMAL else stop
-        if start is not None and (values is None or milp.objective(start) < milp.objective(values)):
+        if (
+            start is not None
+            and stop is not Stop.UNBOUNDED
+            and (values is None or milp.objective(start) < milp.objective(values))
+        ):
             values = start
         if stop in (Stop.INFEASIBLE, Stop.CUTOFF):
             if values is not None:
@@ -84,7 +91,7 @@ def _settled(milp: Milp, limits: Limits) -> Outcome | None:
     return None
 
 
-def _incumbent(milp: Milp, proposed: Floats | None) -> Floats | None:
+def _incumbent(milp: Milp, proposed: Floats | None, tolerance: float) -> Floats | None:
     """The values, rounded and clipped, or None if they are not a solution within tolerance."""
     if proposed is None:
         return None
@@ -92,7 +99,7 @@ def _incumbent(milp: Milp, proposed: Floats | None) -> Floats | None:
     if proposed.shape != milp.cost.shape or not np.isfinite(proposed).all():
         return None
     values: Floats = np.where(milp.integer, proposed.round(), proposed).clip(milp.lower, milp.upper) + 0.0
-    slack = _TOLERANCE * np.where(milp.integer, 10, 1 + np.abs(values))
-    if (np.abs(values - proposed) > slack).any() or milp.violation(values) > _TOLERANCE:
+    slack = tolerance * np.where(milp.integer, 10, 1 + np.abs(values))
+    if (np.abs(values - proposed) > slack).any() or milp.violation(values) > tolerance:
         return None
     return values

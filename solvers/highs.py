@@ -20,8 +20,13 @@ DEFAULTS: dict[str, Option] = {
     "mip_feasibility_tolerance": 1e-9,
     "primal_feasibility_tolerance": 1e-9,
     "small_matrix_value": 1e-12,
+    # On knapsacks and tree ensembles these cost more time than they save.
     "mip_allow_restart": False,
     "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_pscost_minreliable": 0,
+    "mip_pool_soft_limit": 50,
 }
 
 _Status = highspy.HighsModelStatus
@@ -49,10 +54,13 @@ class HighsSolver:
 
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
         highs = configured(all_options(self.options, limits))
-        load(highs, milp)
+        _load(highs, milp)
         if limits.start is not None:
             highs.setSolution(milp.n_columns, np.arange(milp.n_columns, dtype=np.int32), limits.start)
-        highs.run()
+        if highs.run() == highspy.HighsStatus.kError and highs.getModelStatus() == _Status.kNotset:
+            # Other code has started HiGHS's scheduler with another number of threads; 0 accepts it.
+            highs.setOptionValue("threads", 0)
+            highs.run()
         status, info = highs.getModelStatus(), highs.getInfo()
         found = info.primal_solution_status != highspy.kSolutionStatusNone
         return Outcome(
@@ -64,7 +72,7 @@ class HighsSolver:
         )
 
 
-def load(highs: Any, milp: Milp) -> None:
+def _load(highs: Any, milp: Milp) -> None:
     passed = highs.passModel(
         milp.n_columns,
         milp.n_rows,

@@ -1,6 +1,6 @@
 """The sparse mixed-integer linear programme that every solver takes, and its builder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -56,6 +56,14 @@ class Milp:
         """The (column, coefficient) pairs of one row."""
         span = slice(self.starts[index], self.starts[index + 1])
         return list(zip(self.indices[span].tolist(), self.coefficients[span].tolist(), strict=True))
+
+    def sides(self) -> Iterator[tuple[int, str, float]]:
+        """The rows as (row, sense, right-hand side): one `=`, or a `>=` and a `<=` for the finite bounds."""
+        for row, (lower, upper) in enumerate(
+            zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)
+        ):
+            sides = [("=", lower)] if lower == upper else [(">=", lower), ("<=", upper)]
+            yield from ((row, sense, side) for sense, side in sides if abs(side) < inf)
 
     def objective(self, values: Floats) -> float:
         return float(self.cost @ values) + self.offset

@@ -1,5 +1,6 @@
 """What a solver is asked, and what it answers."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +12,7 @@ from flipsets.solvers.milp import Milp
 
 Option = bool | int | float | str
 
+SENSES = {"=": operator.eq, ">=": operator.ge, "<=": operator.le}
 DEFAULT_SECONDS = 600.0  # so that no solve runs for ever unless it is given math.inf
 
 

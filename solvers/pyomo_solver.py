@@ -12,17 +12,28 @@ import numpy as np
 from flipsets.errors import FlipsetsError
 from flipsets.solvers import cbc, highs
 from flipsets.solvers.milp import Milp
-from flipsets.solvers.protocol import NO_LIMITS, Limits, Option, Outcome, Stop
+from flipsets.solvers.protocol import NO_LIMITS, SENSES, Limits, Option, Outcome, Stop, with_limits
 
+# The termination conditions of both of Pyomo's interfaces.
 _STOPS = {
     "optimal": Stop.OPTIMAL,
     "globallyOptimal": Stop.OPTIMAL,
+    "convergenceCriteriaSatisfied": Stop.OPTIMAL,
     "infeasible": Stop.INFEASIBLE,
-    "minFunctionValue": Stop.CUTOFF,
+    "provenInfeasible": Stop.INFEASIBLE,
+    "objectiveLimit": Stop.CUTOFF,
     "unbounded": Stop.UNBOUNDED,
+    "infeasibleOrUnbounded": Stop.UNBOUNDED,
     "maxTimeLimit": Stop.TIME_LIMIT,
+    "iterationLimit": Stop.WORK_LIMIT,
     "maxIterations": Stop.WORK_LIMIT,
     "maxEvaluations": Stop.WORK_LIMIT,
+}
+
+# For solvers whose default gap is not zero: the options that close it, and the name of the node limit.
+_DIALECTS: dict[str, tuple[dict[str, Option], str | None]] = {
+    "gurobi": ({"MIPGap": 0, "IntFeasTol": 1e-9, "FeasibilityTol": 1e-9}, "NodeLimit"),
+    "cplex": ({"mip_tolerances_mipgap": 0, "mip_tolerances_integrality": 1e-9}, "mip_limits_nodes"),
 }
 
 
@@ -49,39 +60,61 @@ class PyomoSolver:
             )
 
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
+        model = _model(milp, limits)
+        return _highs(model, self.options, limits) if self.solver == "highs" else self._run(model, limits)
+
+    def _run(self, model: Any, limits: Limits) -> Outcome:
         from pyomo.environ import SolverFactory
 
-        model = _model(milp, limits)
         if self.solver == "cbc":
             # Pyomo loses the reason for a stop without an incumbent, so the log is read instead.
-            log = Path(tempfile.gettempdir(), "cbc.log")
-            results = SolverFactory("cbc", executable=cbc.executable()).solve(
-                model,
-                options=cbc.all_options(self.options, limits),
-                warmstart=limits.start is not None,
-                logfile=str(log),
-                load_solutions=False,
-            )
-            outcome = cbc.read_log(log.read_text(errors="replace"), limits)
-        elif self.solver == "highs":
-            solver = SolverFactory("highs")
-            # A start is only used through this setting, which older versions of Pyomo lack.
-            if "warmstart_discrete_vars" in solver.config:
-                solver.config.warmstart_discrete_vars = limits.start is not None
-            results = solver.solve(
-                model, options=highs.all_options(self.options, limits), load_solutions=False
-            )
-            outcome = _outcome(results, milp)
+            with tempfile.TemporaryDirectory() as folder:
+                log = Path(folder, "cbc.log")
+                results = SolverFactory("cbc", executable=cbc.executable()).solve(
+                    model,
+                    options=cbc.all_options(self.options, limits),
+                    warmstart=limits.start is not None,
+                    logfile=str(log),
+                    load_solutions=False,
+                )
+                outcome = cbc.read_log(log.read_text(errors="replace"))
         else:
-            seconds = ceil(limits.allowed_seconds) if limits.allowed_seconds < inf else None
             solver = SolverFactory(self.solver)
-            solver.options.update(self.options)
+            family = self.solver.removeprefix("appsi_").partition("_")[0]
+            exact, node_limit = _DIALECTS.get(family, ({}, None))
+            imposed = {node_limit: limits.nodes} if node_limit else {}
+            solver.options.update(with_limits({**exact, **self.options}, imposed))
+            seconds = ceil(limits.allowed_seconds) if limits.allowed_seconds < inf else None
             results = solver.solve(model, timelimit=seconds, load_solutions=False)
-            outcome = _outcome(results, milp)
-        if not len(results.solution) or outcome.stop in (Stop.INFEASIBLE, Stop.FAILED):
+            outcome = _outcome(
+                str(results.solver.termination_condition),
+                results.problem.lower_bound,
+                results.solver.statistics.branch_and_bound.number_of_created_subproblems,
+            )
+        if not len(results.solution) or outcome.stop in (Stop.INFEASIBLE, Stop.UNBOUNDED, Stop.FAILED):
             return outcome
         model.solutions.load_from(results)
-        return replace(outcome, values=np.array([column.value for column in model.x.values()], np.float64))
+        return _with_values(outcome, model)
+
+
+def _highs(model: Any, options: Mapping[str, Option], limits: Limits) -> Outcome:
+    """Through Pyomo's newer interface, which keeps the node count and can pass a start."""
+    from pyomo.contrib.solver.solvers.highs import Highs
+
+    solver = Highs()
+    solver.config.warmstart_discrete_vars = limits.start is not None
+    results = solver.solve(
+        model,
+        solver_options=highs.all_options(options, limits),
+        load_solutions=False,
+        raise_exception_on_nonoptimal_result=False,
+    )
+    nodes = results.extra_info.get("mip_node_count")
+    outcome = _outcome(results.termination_condition.name, results.objective_bound, nodes and nodes.value())
+    if results.incumbent_objective is None:
+        return outcome
+    results.solution_loader.load_vars()
+    return _with_values(outcome, model)
 
 
 def _installed(name: str) -> bool:
@@ -108,25 +141,21 @@ def _model(milp: Milp, limits: Limits) -> Any:
         expr=pyo.quicksum(c * x for c, x in zip(milp.cost.tolist(), columns, strict=True))
     )
     model.rows = pyo.ConstraintList()
-    for index, (lower, upper) in enumerate(
-        zip(milp.row_lower.tolist(), milp.row_upper.tolist(), strict=True)
-    ):
-        if (terms := milp.row(index)) and (lower > -inf or upper < inf):
-            body = pyo.quicksum(value * columns[column] for column, value in terms)
-            model.rows.add(body == lower if lower == upper else (lower, body, upper))
+    for row, sense, side in milp.sides():
+        if terms := [value * columns[column] for column, value in milp.row(row)]:
+            model.rows.add(SENSES[sense](pyo.quicksum(terms), side))
     return model
 
 
-def _outcome(results: Any, milp: Milp) -> Outcome:
-    condition = str(results.solver.termination_condition)
-    stop = _STOPS.get(condition, Stop.FAILED)
-    if condition == "infeasibleOrUnbounded":
-        stop = Stop.UNBOUNDED
-    bound = results.problem.lower_bound
-    nodes = results.solver.statistics.branch_and_bound.number_of_created_subproblems
+def _outcome(condition: str, bound: object, nodes: object) -> Outcome:
+    """Pyomo gives a placeholder for a figure that the solver did not report."""
     return Outcome(
-        stop,
+        _STOPS.get(condition, Stop.FAILED),
         bound=float(bound) if isinstance(bound, int | float) else -inf,
-        nodes=int(nodes) if str(nodes).isdigit() else 0,
+        nodes=int(str(nodes)) if str(nodes).isdigit() else 0,
         raw_status=condition,
     )
+
+
+def _with_values(outcome: Outcome, model: Any) -> Outcome:
+    return replace(outcome, values=np.array([column.value for column in model.x.values()], np.float64))
