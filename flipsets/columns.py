@@ -1,0 +1,92 @@
+"""Which columns a problem uses and what each holds. Every name in the problem is checked here."""
+
+from collections.abc import Iterator, Sequence
+
+from flipsets.actions import ActionSet
+from flipsets.actions.expressions import Comparison, Reference, parse_comparison
+from flipsets.applicants import Column
+from flipsets.decision import Decision
+from flipsets.errors import ProblemError, suggest
+from flipsets.models import Levels, Model
+from flipsets.spec import show
+
+
+def find_columns(models: Sequence[Model], actions: ActionSet, decision: Decision) -> tuple[Column, ...]:
+    """The model's features first, then those that only the action set or a knock-out rule uses."""
+    scored = [name for model in models for name in model.features]
+    knock_outs = [r.name for text in decision.knock_outs for r in parse_comparison(text).references()]
+    known = dict.fromkeys([*scored, *actions.features, *actions.actionable, *knock_outs])
+    mentions = list(actions.references())
+    for place, reference in mentions:
+        if reference.view != "old" and reference.name not in known:
+            raise ProblemError(
+                f"{place}: unknown feature {reference.name!r}; {suggest(reference.name, known)} "
+                "(list any other column of the data under [features], or use its old(...) value)"
+            )
+    used = {*scored, *knock_outs, *(reference.name for _, reference in mentions)}
+    for name in actions.features:
+        if name not in used:
+            raise ProblemError(
+                f"features.{name}: no model, rule or effect uses this feature; {suggest(name, scored)}"
+            )
+    if actions.time and actions.time.name in scored:
+        raise ProblemError(
+            f"time: the model has a feature {actions.time.name!r}; set time.name to another name"
+        )
+    tested = list(_level_tests(actions, decision))
+    names = dict.fromkeys([*known, *(reference.name for _, reference in mentions)])
+    return tuple(_column(name, models, actions, tested) for name in names)
+
+
+def _level_tests(actions: ActionSet, decision: Decision) -> Iterator[tuple[str, str]]:
+    """Each (feature, level) that a rule names."""
+    texts = [text for rule in actions.rules for text in (*rule.when, rule.require) if text]
+    for comparison in map(parse_comparison, (*texts, *decision.knock_outs)):
+        match comparison:
+            case Comparison(Reference(_, name), _, str(level)):
+                yield name, level
+
+
+def _column(name: str, models: Sequence[Model], actions: ActionSet, tested: list[tuple[str, str]]) -> Column:
+    feature, codes = actions[name], actions.special_codes(name)
+    transforms = [item.transform for model in models for item in model.inputs if item.feature == name]
+    tables = [transform for transform in transforms if isinstance(transform, Levels)]
+    named = [level for tested_name, level in tested if tested_name == name]
+    in_data = feature.start is None and feature.ratio is None
+    if not (tables or feature.has_text_levels or (named and not transforms and feature.values is None)):
+        return Column(
+            name,
+            special=tuple(code for code in codes if not isinstance(code, str)),
+            boolean=feature.type == "boolean",
+            in_data=in_data,
+            start=float("nan") if feature.start is None else feature.start,
+        )
+    if not in_data or (feature.can_act and feature.type not in ("ordinal", "category")):
+        raise ProblemError(
+            f"features.{name}: this is a column of text levels; use type = 'category' or 'ordinal'"
+        )
+    if len(tables) < len(transforms) and feature.type != "ordinal":
+        raise ProblemError(
+            f"features.{name}: the model takes a number here, but the levels are text; give the model a value for each level"
+        )
+    listed = [show(value) for value in feature.values or ()]
+    modelled = [level for table in tables for level in table.values]
+    if listed and all(table.other == float("inf") for table in tables):
+        for level in named:
+            if level not in (*listed, *modelled):
+                raise ProblemError(
+                    f"a rule tests {name} for the unknown level {level!r}; {suggest(level, listed)}"
+                )
+    filled = [show(feature.when_missing.to)] if feature.when_missing else []
+    for level in (*listed, *filled):
+        for table in tables:
+            if level not in table.values and table.other == float("inf"):
+                raise ProblemError(
+                    f"features.{name}: the model has no level {level!r}; {suggest(level, table.values)}"
+                )
+    effects = [key for effect in actions.effects if effect.source == name for key in effect.table or ()]
+    special = [show(code) for code in codes]
+    levels = tuple(
+        dict.fromkeys([*listed, *modelled, *named, *filled, *special, *([] if listed else effects)])
+    )
+    return Column(name, levels, special=tuple(float(levels.index(code)) for code in special))

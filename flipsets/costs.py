@@ -1,0 +1,188 @@
+"""What an action costs: the stated cost, and each feature's share of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, WithJsonSchema, model_validator
+
+from flipsets.actions.features import STORED_FUNCTION, CostType, Feature
+from flipsets.applicants import Column
+from flipsets.arrays import Floats
+from flipsets.errors import ProblemError, suggest
+from flipsets.spec import Spec, show
+
+_OWN_COST = 'give it its own cost, such as cost = "l1" with scale = 1, or a table in costs'
+
+
+class Cost(Spec):
+    """The `[cost]` table. `reference` is a file or a frame: the population for percentiles and scales."""
+
+    type: CostType
+    scale: Literal["none", "mad", "range", "std"] = "none"
+    reference: Annotated[Any, WithJsonSchema({"type": "string"})] = Field(
+        default=None, exclude=True, repr=False
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.scale != "none" and self.type not in ("l1", "l2"):
+            raise ValueError(f"scale goes with l1 and l2, not with {self.type}")
+        return self
+
+
+def measure(cost: Cost, feature: Feature) -> str:
+    """How a feature's move is measured: a type of cost, or `curve`, or `function`."""
+    if isinstance(feature.costs, tuple):
+        return "curve"
+    if callable(feature.costs) or feature.costs == STORED_FUNCTION:
+        return "function"
+    if feature.type == "category" or (feature.costs is not None and feature.cost is None):
+        return "count"
+    return feature.cost or ("l1" if feature.scale and cost.type not in ("l1", "l2") else cost.type)
+
+
+def needs_population(cost: Cost, feature: Feature) -> bool:
+    kind = measure(cost, feature)
+    return "percentile" in kind or (kind in ("l1", "l2") and cost.scale != "none" and feature.scale is None)
+
+
+def statistic(cost: Cost, name: str, feature: Feature, population: Floats | None) -> dict[str, Any]:
+    """What a feature's cost takes from the usable values (or ranks) of the reference population."""
+    if population is None and cost.scale == "range" and "percentile" not in measure(cost, feature):
+        ends = [0, len(feature.values or ()) - 1] if feature.type == "ordinal" else feature.values or ()
+        population = np.array(ends or [feature.min or 0, 1 if feature.max is None else feature.max], float)
+    if population is None:
+        if feature.start is not None:
+            raise ProblemError(
+                f"features.{name}: a lever has no percentiles or spread in a population; {_OWN_COST}"
+            )
+        raise ProblemError(
+            f'cost: {cost.type if cost.scale == "none" else cost.scale} needs a population; set reference = "population.csv"'
+        )
+    if not len(population):
+        raise ProblemError(f"features.{name}: the reference has no usable value of this feature; {_OWN_COST}")
+    if "percentile" in measure(cost, feature):
+        values, counts = np.unique(population, return_counts=True)
+        return {
+            "values": values.tolist(),
+            "percentiles": ((2 * counts.cumsum() - counts) / (2 * len(population))).tolist(),
+        }
+    spreads = {"mad": lambda x: np.median(np.abs(x - np.median(x))), "range": np.ptp, "std": np.std}
+    if not np.ptp(population) or not (scale := float(spreads[cost.scale](np.sort(population)))):  # type: ignore[operator]
+        raise ProblemError(
+            f"features.{name}: its {cost.scale} is zero, so it cannot scale a cost; set scale = 1 (or another number) on this feature"
+        )
+    return {"scale": scale}
+
+
+def rank(feature: Feature, values: Floats) -> Floats:
+    """Where values stand for directions, limits and costs: an ordinal's rank, or else the values themselves."""
+    if feature.type != "ordinal" or feature.values is None:
+        return values
+    if feature.has_text_levels:
+        return np.where(values < len(feature.values), values, np.nan)
+    levels = np.array(feature.values)
+    order = levels.argsort()
+    found = order[levels[order].searchsorted(values).clip(max=len(levels) - 1)]
+    return np.where(levels[found] == values, found, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureCost:
+    """The cost of moving one feature: `fixed_cost + weight * |position(new) - position(old)| ** power`."""
+
+    column: Column
+    feature: Feature
+    kind: str  # see `measure`
+    statistic: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        self._table  # noqa: B018  (checks its levels)
+
+    @cached_property
+    def weights(self) -> tuple[float, float]:
+        """For a decrease, and for an increase."""
+        down, up = self.feature.weight_decrease, self.feature.weight_increase
+        return self.feature.weight if down is None else down, self.feature.weight if up is None else up
+
+    @cached_property
+    def knots(self) -> tuple[Floats, Floats]:
+        """The points of the position curve; there are none for a plain distance."""
+        if self.kind == "curve":
+            values, positions = np.array(self.feature.costs).T.copy()
+            return values, positions
+        return np.array(self.statistic.get("values", ())), np.array(self.statistic.get("percentiles", ()))
+
+    @property
+    def scale(self) -> float:
+        return self.feature.scale or float(self.statistic.get("scale", 1.0))
+
+    def position(self, values: Floats) -> Floats:
+        ranks = rank(self.feature, values)
+        if not len(self.knots[0]):
+            return ranks
+        position: Floats = np.interp(ranks, *self.knots)
+        return -np.log1p(-position) if self.kind == "log_percentile" else position
+
+    def __call__(self, old: Floats, new: Floats) -> Floats:
+        """The cost of each move from a usable value to a different one; the arguments broadcast."""
+        down, up = self.weights
+        change = self.position(new) - self.position(old)
+        weight = up if up == down else np.where(rank(self.feature, new) > rank(self.feature, old), up, down)
+        if self.kind == "function":
+            cost = self._call_function(old, new) * weight
+        elif self.kind == "count":
+            cost = np.full(change.shape, weight, float)
+        else:
+            cost = np.abs(change, out=change)
+            if self.scale != 1:
+                cost /= self.scale
+            if self.kind == "l2":
+                cost *= cost
+            if not (up == down == 1):
+                cost *= weight
+        for source, target, amount in self._table:
+            cost = np.where((new == target) & (source is None or old == source), amount * weight, cost)
+        return cost + self.feature.fixed_cost if self.feature.fixed_cost else cost
+
+    @cached_property
+    def _table(self) -> list[tuple[float | None, float, float]]:
+        """(from, to, cost) for each entry of a table of costs; `from` is None for any value."""
+        entries: list[tuple[float | None, float, float]] = []
+        for key, row in (self.feature.costs if isinstance(self.feature.costs, dict) else {}).items():
+            if isinstance(row, dict):
+                entries += [(self._level(key), self._level(to), amount) for to, amount in row.items()]
+            else:
+                entries.insert(0, (None, self._level(key), row))
+        return entries
+
+    def _level(self, key: str) -> float:
+        try:
+            return self.column.codes[key] if self.column.levels else float(key)
+        except (KeyError, ValueError):
+            hint = suggest(key, self.column.levels) if self.column.levels else "expected a number"
+            raise ProblemError(f"features.{self.column.name}.costs: unknown level {key!r}; {hint}") from None
+
+    def _call_function(self, old: Floats, new: Floats) -> Floats:
+        place, levels = f"features.{self.column.name}.costs", self.column.levels
+        if not callable(self.feature.costs):
+            raise ProblemError(
+                f"{place}: a Python function is not stored with a problem; solve with the original Problem"
+            )
+
+        def call(before: float, after: float) -> float:
+            if before == after or np.isnan(before + after) or before in self.column.special:
+                return 0.0
+            today = None if levels and before == len(levels) else self.column.decode(before)
+            cost = float(self.feature.costs(today, self.column.decode(after)))
+            if not 0 <= cost < np.inf:
+                raise ProblemError(
+                    f"{place}: the function gave {cost} for {show(today)} to {show(self.column.decode(after))}; costs are finite and never negative"
+                )
+            return cost
+
+        costs: Floats = np.vectorize(call, otypes=[float])(old, new)
+        return costs

@@ -1,0 +1,40 @@
+"""What an engine hands back. Nothing in it is trusted until it has been replayed or proved."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from flipsets.arrays import Bools, Floats, Ints
+
+
+class End(IntEnum):
+    """Why an engine stopped listing a row's items."""
+
+    ENOUGH = 0  # it found as many as were asked for
+    EXHAUSTED = 1  # it claims that no further item exists
+    WORK_LIMIT = 2
+    TIME_LIMIT = 3
+    FAILED = 4  # see `Proposals.reasons`
+
+
+@dataclass
+class Proposals:
+    """The items that an engine found for some applicants, ordered by applicant and then by rising cost."""
+
+    owner: Ints  # [item] the applicant's row
+    own: Floats  # [variable, item] the value after the person's own action; today's where nothing is done
+    optimal: Bools  # [item]
+    end: Ints  # [row] an `End`
+    nodes: Ints  # [row]
+    reasons: dict[int, str] = field(default_factory=dict)
+    #: For a row that a MILP solver called infeasible: {"solver": ..., "status": its raw status}.
+    verdicts: dict[int, dict[str, Any]] = field(default_factory=dict)
+    build_seconds: float = 0.0
+    solve_seconds: float = 0.0
+
+    @classmethod
+    def empty(cls, variables: int, rows: int) -> "Proposals":
+        none, zeros = np.zeros(0, np.int64), np.zeros(rows, np.int64)
+        return cls(none, np.zeros((variables, 0)), none.astype(bool), zeros, zeros.copy())

@@ -1,0 +1,219 @@
+"""Evaluating nodes in floats, for many applicants and actions at once, with a proved error bound.
+
+A float stands for its shortest decimal. A node's value is within `depth * EPSILON * size` of the exact one,
+where `size` is the same expression in absolute values and `depth` counts the roundings on its longest path.
+A slack inside that bound is still exactly zero if all its terms have so few decimals that nothing else fits.
+"""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from flipsets.applicants import Column
+from flipsets.arrays import Bools, Floats
+from flipsets.models import Curve, Network, Trees
+from flipsets.space.decimals import decimal_places, round_above
+from flipsets.space.nodes import Apply, Constant, Leaf, Node, Operation, Printed, Requirement, Row, Score, Sum
+
+EPSILON = 2.0**-52
+_OPERATORS: Mapping[str, Any] = {
+    "*": np.multiply,
+    "/": np.divide,
+    "min": np.minimum,
+    "max": np.maximum,
+    "otherwise": lambda left, right: np.where(np.isfinite(left), left, right),
+}
+_DEPTHS: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
+
+
+class Evaluation:
+    """The nodes' values for today's values `old[column]` and own values `own[column]`, which broadcast.
+
+    A column that `own` leaves out stays as it is. A constant comes back as a scalar. Call it under
+    `np.errstate(all="ignore")`: missing values and divisions by zero are meant to give NaN and infinity.
+    """
+
+    def __init__(self, columns: Sequence[Column], old: Any, own: Mapping[int, Floats] | None = None) -> None:
+        self.columns, self.old, self.own = columns, old, own or {}
+        self._values: dict[Node, Any] = {}
+        self._sizes: dict[Node, Any] = {}
+        self._places: dict[Node, Any] = {}
+
+    def value(self, node: Node) -> Any:
+        if type(node) is Constant:
+            return node.value
+        if (value := self._values.get(node)) is None:
+            value = self._values[node] = self._compute(node)
+        return value
+
+    def _compute(self, node: Node) -> Any:
+        match node:
+            case Leaf():
+                return self._leaf(node)
+            case Sum(terms):
+                total = 0.0
+                for coefficient, atom in terms:
+                    total = total + self.value(coefficient) * self.value(atom)
+                return total
+            case Operation(operator, left, right):
+                return _OPERATORS[operator](self.value(left), self.value(right))
+            case Apply(curve, argument):
+                return curve(np.asarray(self.value(argument)))
+            case Printed(argument):
+                return self._printed(argument)
+            case Score(model, inputs):
+                values = np.broadcast_arrays(*map(self.value, inputs))
+                stacked = np.array(values).reshape(len(inputs), -1)
+                scores = np.where(np.isinf(stacked).any(axis=0), np.inf, model.form(stacked))
+                return scores.reshape(values[0].shape)
+        raise TypeError(node)
+
+    def _leaf(self, leaf: Leaf) -> Any:
+        old = self.old[leaf.column]
+        own = self.own.get(leaf.column, old)
+        if leaf.view in ("old", "own"):
+            return old if leaf.view == "old" else own
+        if leaf.view == "changed":
+            return ((own != old) & (own == own)).astype(float)
+        usable = self.columns[leaf.column].usable(old)
+        return usable.astype(float) if leaf.view == "usable" else np.where(usable, own - old, 0.0)
+
+    def _printed(self, argument: Node) -> Any:
+        value = self.value(argument)
+        rounded = round_above(value, self.error(argument))
+        if isinstance(argument, Sum) and argument.terms and isinstance(first := argument.terms[0][1], Leaf):
+            return np.where(value == self.value(first), value, rounded)  # no effect: keep every digit
+        return rounded
+
+    def size(self, node: Node) -> Any:
+        if type(node) is Constant:
+            return abs(node.value)
+        if (size := self._sizes.get(node)) is None:
+            size = self._sizes[node] = self._size(node)
+        return size
+
+    def _size(self, node: Node) -> Any:
+        match node:
+            case Leaf("action", column):
+                old, value = self.old[column], self.value(node)
+                return np.where(value == 0, 0.0, np.abs(old) + np.abs(old + value))
+            case Sum(terms):
+                total = 0.0
+                for coefficient, atom in terms:
+                    total = total + self.size(coefficient) * self.size(atom)
+                return total
+            case Operation("*", left, right):
+                return self.size(left) * self.size(right)
+            case Operation("/", left, right):
+                return 2 * self.size(left) * self.size(right) / np.square(self.value(right))
+            case Operation(_, left, right):
+                return np.fmax(np.nan_to_num(self.size(left), posinf=0.0), self.size(right))
+            case Apply(curve, argument) if not curve.is_step:
+                return self._curve_size(node, curve, argument)
+            case Printed(argument):
+                return self.size(argument)
+            case Score(model, inputs) if isinstance(model.form, Network):
+                absolute = Network(tuple((np.abs(w), np.abs(b)) for w, b in model.form.layers))
+                sizes = np.broadcast_arrays(*map(self.size, inputs))
+                return absolute(np.array(sizes).reshape(len(inputs), -1)).reshape(sizes[0].shape)
+        return np.abs(self.value(node))
+
+    def _curve_size(self, node: Node, curve: Curve, argument: Node) -> Any:
+        _, offsets, slopes = curve.arrays
+        outer = np.abs(offsets[np.isfinite(offsets)]).max(initial=0.0) + np.abs(self.value(node))
+        if curve.function is None:
+            return outer + np.abs(slopes).max() * np.nan_to_num(self.size(argument))
+        x, error = np.asarray(self.value(argument)), 4 * self.error(argument)
+        return outer + np.nan_to_num(np.abs(curve(x + error) - self.value(node))) / EPSILON
+
+    def error(self, node: Node) -> Any:
+        return _depth(node) * EPSILON * self.size(node)
+
+    def places(self, node: Node) -> Any:
+        """A number of decimal places that is enough for the exact value; infinite where none is known."""
+        if (places := self._places.get(node)) is None:
+            places = self._places[node] = self._count_places(node)
+        return places
+
+    def _count_places(self, node: Node) -> Any:
+        match node:
+            case Constant(exact):
+                return decimal_places(node.value) if Fraction(repr(node.value)) == exact else np.inf
+            case Leaf("usable" | "changed"):
+                return 0.0
+            case Leaf("action", column):
+                return np.maximum(decimal_places(self.old[column]), decimal_places(self.own.get(column, 0.0)))
+            case Leaf():
+                return decimal_places(self.value(node))
+            case Sum(terms):
+                return reduce(np.maximum, (self.places(c) + self.places(atom) for c, atom in terms), 0.0)
+            case Operation("*", left, right):
+                return self.places(left) + self.places(right)
+            case Operation("min" | "max" | "otherwise", left, right):
+                return np.maximum(self.places(left), self.places(right))
+            case Apply(curve, argument) if curve.function is None:
+                fixed = decimal_places(np.array([*curve.offsets, *curve.codes.values(), curve.missing])).max()
+                scaled = (
+                    0.0 if curve.is_step else decimal_places(curve.arrays[2]).max() + self.places(argument)
+                )
+                return np.maximum(fixed, scaled)
+            case Printed(argument):
+                return self.places(argument)
+        return np.inf
+
+    def is_exact(self, node: Node) -> Any:
+        """Where the error is so far below the last decimal place that rounding recovers the exact value."""
+        return 10.0 ** -self.places(node) > 4 * self.error(node)
+
+    def row_holds(self, row: Row) -> tuple[Bools, Bools]:
+        """Where a row surely holds, and where it possibly does."""
+        slack = np.asarray(self.value(row.slack))
+        finite = np.isfinite(slack)
+        holds = finite & (slack > 0 if row.strict else slack >= 0)
+        if any(isinstance(atom, Score) and isinstance(atom.model.form, Trees) for _, atom in row.slack.terms):
+            return holds, holds  # such a score is defined by its float arithmetic
+        near = finite & ~(np.abs(slack) > self.error(row.slack))
+        if not near.any():
+            return holds, holds
+        tie = near & (self.is_exact(row.slack) | (self.size(row.slack) == 0))
+        holds = np.where(tie, not row.strict, holds)
+        return holds & (tie | ~near), holds | (near & ~tie)
+
+    def holds(self, requirement: Requirement) -> tuple[Bools, Bools]:
+        """Where a requirement surely holds, and where it possibly does."""
+        surely: Any = np.False_
+        possibly: Any = np.False_
+        for rows in requirement.alternatives:
+            verdicts = [self.row_holds(row) for row in rows]
+            surely = surely | reduce(np.logical_and, (sure for sure, _ in verdicts), np.True_)
+            possibly = possibly | reduce(np.logical_and, (possible for _, possible in verdicts), np.True_)
+        return surely, possibly
+
+    def near_edge(self, node: Node, edges: Floats) -> Any:
+        """Where a computed value is too close to one of the sorted edges for floats to tell the side."""
+        value, error = self.value(node), self.error(node)
+        near = edges.searchsorted(value - error) != edges.searchsorted(value + error, side="right")
+        if not near.any():
+            return near
+        inner = node.argument if isinstance(node, Printed) else node
+        return near & ~(10.0 ** -self.places(inner) > 64 * self.error(inner))
+
+
+def _depth(node: Node) -> int:
+    if (depth := _DEPTHS.get(node)) is None:
+        below = [_depth(child) for child in node.children]
+        match node:
+            case Sum(terms):
+                depth = max((_depth(c) + _depth(atom) for c, atom in terms), default=0) + len(terms) + 1
+            case Printed():
+                depth = 32 * below[0]  # it rounds to a power of ten above the error
+            case Score(model) if isinstance(model.form, Network):
+                depth = max(below) + sum(len(weights) + 3 for weights, _ in model.form.layers)
+            case _:
+                depth = sum(below) + (4 if below else 2)
+        _DEPTHS[node] = depth
+    return depth
