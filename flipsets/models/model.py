@@ -26,6 +26,7 @@ class Link:
     """The monotone map from a score to the probability of the second class.
 
     `kind` is applied to `scale * score + shift`, in `precision`; `knots`, if any, are then interpolated.
+    `platt`, if any, is the (a, b) of a last step, logistic(a * value + b).
     """
 
     kind: Literal["logit", "probit", "identity"] = "logit"
@@ -33,6 +34,7 @@ class Link:
     shift: float = 0.0
     knots: tuple[tuple[float, float], ...] = ()
     precision: Literal["float32", "float64"] = "float64"
+    platt: tuple[float, float] | None = None
 
     def __call__(self, score: float) -> float:
         number = np.dtype(self.precision).type
@@ -42,6 +44,8 @@ class Link:
                 value = number(1) / (number(1) + number(np.exp(-np.float64(value))))
             elif self.kind == "probit":
                 value = 0.5 * math.erfc(-value / math.sqrt(2))
+        if self.platt:
+            return Link("logit", *self.platt)(float(value))
         return float(np.interp(value, *zip(*self.knots, strict=True)) if self.knots else value)
 
 

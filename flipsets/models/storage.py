@@ -30,7 +30,8 @@ def model_to_json(model: Model) -> dict[str, Any]:
         "source": model.source,
         "inputs": [{"feature": item.feature, **_write_transform(item.transform)} for item in model.inputs],
         "form": _write_form(model.form),
-        "link": link and {**asdict(link), "knots": [list(knot) for knot in link.knots]},
+        "link": link
+        and {**asdict(link), "knots": [*map(list, link.knots)], "platt": link.platt and [*link.platt]},
         "classes": classes and {**asdict(classes), "labels": list(classes.labels)},
         "noise": model.noise,
     }

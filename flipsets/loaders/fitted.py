@@ -1,0 +1,100 @@
+"""Fitted objects: wrappers and pipelines are peeled off, and the final estimator goes to its library's reader."""
+
+import importlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from flipsets.errors import FlipsetsError, ModelError
+from flipsets.loaders.columns import Column
+from flipsets.loaders.options import Options
+from flipsets.loaders.original import Fitted, quietly, reconcile
+from flipsets.loaders.pieces import IDENTITY, step_curve
+from flipsets.loaders.wrappers import Unwrapped, unwrap
+from flipsets.models import Input, Levels, Model, Network
+from flipsets.models.scorecards import SpecialBin
+from flipsets.models.validation import checked
+
+#: For each library, the module with its `read_fitted(estimator, columns)` and `predict(estimator, quantity, data)`.
+READERS = {
+    "sklearn": "flipsets.loaders.sklearn_models",
+    "xgboost": "flipsets.loaders.xgboost",
+    "lightgbm": "flipsets.loaders.lightgbm",
+    "statsmodels": "flipsets.loaders.statsmodels",
+    "optbinning": "flipsets.loaders.optbinning",
+}
+
+
+def read_object(source: Any, options: Options) -> Model:
+    options.allow("a fitted object", "features")
+    try:
+        with quietly():
+            return _read(source, options)
+    except FlipsetsError:
+        raise
+    except Exception as error:  # from the library: most often the object was never fitted
+        reason = str(error).partition("\n")[0]
+        raise ModelError(f"{type(source).__name__} cannot be read (is it fitted?): {reason:.200}") from error
+
+
+def _read(source: Any, options: Options) -> Model:
+    parts = unwrap(source)
+    library = type(parts.final).__module__.partition(".")[0]
+    if library not in READERS:
+        raise ModelError(
+            f"{type(parts.final).__name__} is not supported: pass a model file, or a fitted model from "
+            "scikit-learn, XGBoost, LightGBM, statsmodels or optbinning"
+        )
+    reader = importlib.import_module(READERS[library])
+    names, named = _column_names(parts, reader)
+    columns = options.columns(names)
+    raws, dropped = tuple(column.raw for column in columns), list[Column]()
+    if parts.steps:
+        from flipsets.loaders.sklearn_steps import transform
+
+        for step in parts.steps:
+            columns = transform(step, columns, dropped)
+    model = _with_dropped(reader.read_fitted(parts.final, columns), dropped)
+    for adjust in reversed(parts.adjustments):
+        model = adjust(model)
+    if model.classes and hasattr(source, "classes_"):
+        first, second = (
+            f"{c:g}" if isinstance(c, float) else str(c) for c in np.asarray(source.classes_).tolist()
+        )
+        model = replace(model, classes=replace(model.classes, labels=(first, second)))
+    original = Fitted(
+        source, tuple(parts.steps), parts.final, reader.predict, raws, tuple(names) if named else None
+    )
+    special = {
+        raw.name: SpecialBin(raw.special) for raw in raws if raw.special and raw.name in model.features
+    }
+    model = checked(replace(model, original=original, special_bins=special))
+    reconcile(model, original)
+    return model
+
+
+def _column_names(parts: Unwrapped, reader: Any) -> tuple[list[str], bool]:
+    """The raw columns' names, and whether the library knows them by those names."""
+    first = [*parts.steps, parts.final][0]
+    if not parts.steps and hasattr(reader, "column_names"):
+        names: tuple[list[str], bool] = reader.column_names(first)
+        return names
+    for attribute in ("feature_names_in_", "variable_names"):
+        if (own := getattr(first, attribute, None)) is not None:
+            return list(map(str, own)), True
+    return [f"x{index}" for index in range(first.n_features_in_)], False
+
+
+def _with_dropped(model: Model, dropped: list[Column]) -> Model:
+    """A feature that is transformed and then discarded adds nothing, but the pipeline still needs it."""
+    guards = {}
+    for column in dropped:
+        if column.raw.name not in model.features and (column.renamed or column.shape is not IDENTITY):
+            zero = Levels({}, 0.0, 0.0) if column.renamed else column.then(step_curve([], [0.0], 0.0)).shape
+            guards[column.raw.name] = Input(column.raw.name, zero)
+    form = model.form
+    if isinstance(form, Network):
+        (weights, biases), *rest = form.layers
+        form = Network(((np.pad(weights, ((0, len(guards)), (0, 0))), biases), *rest))
+    return replace(model, inputs=(*model.inputs, *guards.values()), form=form)

@@ -1,0 +1,135 @@
+"""LightGBM: its text format, which fitted objects are also read through.
+
+LightGBM goes left when x <= threshold in float64, sends listed categories left, and reads any number within
+1e-35 of zero as zero.
+"""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from flipsets import limits
+from flipsets.errors import ModelError
+from flipsets.loaders.assembly import SplitColumns, tree_model
+from flipsets.loaders.columns import Column
+from flipsets.loaders.floats import ALWAYS, above, below
+from flipsets.loaders.options import Options
+from flipsets.models import Classes, Link, Model, Quantity, Trees
+from flipsets.models.forms import join_trees
+
+ZERO = float(np.float32(1e-35))
+PLAIN = ("regression", "regression_l1", "huber", "fair", "quantile", "mape", "custom")
+
+
+def read_text(text: str, options: Options) -> Model:
+    options.allow("a LightGBM file", "features", "categories")
+    text = text.replace("\r\n", "\n")
+    names = _fields(text.partition("\nTree=")[0])["feature_names"].split(" ")
+    return _read(text, options.columns(names), options.categories)
+
+
+def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
+    model = _read(getattr(estimator, "booster_", estimator).model_to_string(), columns, None)
+    is_regressor = hasattr(estimator, "booster_") and not hasattr(estimator, "classes_")
+    return replace(model, classes=None) if is_regressor else model
+
+
+def column_names(estimator: Any) -> tuple[list[str], bool]:
+    return getattr(estimator, "booster_", estimator).feature_name(), False  # it goes by position
+
+
+def predict(estimator: Any, quantity: Quantity, data: Any) -> Any:
+    booster = getattr(estimator, "booster_", estimator)
+    if quantity != "score":
+        return booster.predict(data) > 0.5 if quantity == "class" else booster.predict(data)
+    rounds = booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()
+    is_forest = "\naverage_output" in booster.model_to_string(num_iteration=1)
+    return booster.predict(data, raw_score=True) / (rounds if is_forest else 1)
+
+
+def _read(text: str, columns: Sequence[Column], categories: dict[str, Any] | None) -> Model:
+    body, end, footer = text.partition("\nend of trees")
+    if not end:
+        raise ModelError("the LightGBM model is cut short: it has no 'end of trees' line")
+    header, *trees = map(_fields, body.split("\nTree="))
+    limits.check_limit("trees in the model", len(trees), limits.TREES)
+    objective, *settings = header.get("objective", "custom").split()
+    if int(header["num_class"]) != 1:
+        raise ModelError("a LightGBM model with several classes is not supported")
+    if objective not in ("binary", "cross_entropy", *PLAIN) or "sqrt" in settings:
+        raise ModelError(f"the LightGBM objective {header['objective']!r:.40} is not supported")
+    if any(tree.get("is_linear", "0") != "0" for tree in trees):
+        raise ModelError("a LightGBM model with linear leaves (linear_tree) is not supported")
+    if categories is None:
+        categories = _stored_categories(header, footer, columns)
+    columns = [c.encode(categories[c.raw.name], math.nan) if c.raw.name in categories else c for c in columns]
+    splits, zero_missing = SplitColumns(columns), dict[int, int]()
+    parts = [_tree(tree, splits, len(columns), zero_missing) for tree in trees]
+    nodes, cover = join_trees([part[:5] for part in parts]), np.concatenate([part[5] for part in parts])
+    divisor = float(len(trees)) if "average_output" in header else 1.0
+    model = replace(tree_model(splits.columns, Trees(nodes, 0.0, divisor, cover=cover)), source="LightGBM")
+    if objective in PLAIN:
+        return model
+    scale = float(settings[0].removeprefix("sigmoid:")) if objective == "binary" else 1.0
+    return replace(model, link=Link(scale=scale), classes=Classes(quantity="probability", cutoff=0.5))
+
+
+def _fields(block: str) -> dict[str, str]:
+    return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
+
+
+def _stored_categories(header: dict[str, str], footer: str, columns: Sequence[Column]) -> dict[str, Any]:
+    """The file lists the categories of pandas columns in order, but not which columns those were."""
+    stored = json.loads(footer.partition("\npandas_categorical:")[2] or "null")
+    if not stored:
+        return {}
+    listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", footer, re.MULTILINE)
+    seen = [j for j, info in enumerate(header["feature_infos"].split()) if info[0] != "[" and info != "none"]
+    indices = sorted({*seen, *map(int, listed[1].split(",") if listed else [])})
+    if len(indices) != len(stored):
+        raise ModelError(
+            "the LightGBM model does not say which columns its pandas categories belong to: save it with "
+            "save_model, and list each category column's levels, in order, as model.categories"
+        )
+    return {columns[index].raw.name: levels for index, levels in zip(indices, stored, strict=True)}
+
+
+def _tree(tree: dict[str, str], splits: SplitColumns, width: int, zero_missing: dict[int, int]) -> list[Any]:
+    """Splits, then leaves. A child of ~k in the file is leaf k."""
+
+    def array(key: str, kind: type = np.int64) -> Any:
+        return np.array(tree.get(key, "").split(), kind)
+
+    leaves, reads, decision = array("leaf_value", float), array("split_feature"), array("decision_type")
+    if len(leaves) != int(tree["num_leaves"]) or not ((reads >= 0) & (reads < width)).all():
+        raise ModelError("a LightGBM tree reads an unknown column, or lacks a leaf")
+    given = array("threshold", float)
+    value = np.where((given >= -ZERO) & (given < ZERO), np.where(given < 0, below(-ZERO), ZERO), given)
+    is_category, missing_type = decision & 1 > 0, decision >> 2 & 3  # missing is: 0 nothing, 1 zero, 2 NaN
+    missing_left = np.where(missing_type == 0, given >= 0, decision & 2 > 0) & ~is_category
+    for node in np.flatnonzero((missing_type == 1) & ~is_category):
+        if reads[node] not in zero_missing:
+            zero_missing[reads[node]] = len(splits.columns)
+            splits.columns.append(splits.columns[reads[node]].blank_out(-ZERO, ZERO))
+        reads[node] = zero_missing[reads[node]]
+    bounds, words = array("cat_boundaries"), array("cat_threshold").astype("<u4")
+    for node in np.flatnonzero(is_category):
+        bits = words[bounds[int(given[node])] : bounds[int(given[node]) + 1]].view(np.uint8)
+        codes = np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist()
+        reads[node], value[node] = splits.membership(reads[node], codes, True, zero_from=above(-1.0)), 0.5
+    left, right = (np.where(c < 0, len(reads) + ~c, c) for c in (array("left_child"), array("right_child")))
+    none = np.full(len(leaves), -1)
+    cover = np.append(array("internal_count", float), array("leaf_count", float))
+    pairs = [
+        (reads, none),
+        (value.clip(-ALWAYS, ALWAYS), leaves),
+        (left, none),
+        (right, none),
+        (missing_left, none > 0),
+    ]
+    return [*(np.append(*pair) for pair in pairs), cover if len(reads) else np.ones(1)]

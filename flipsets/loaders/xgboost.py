@@ -1,0 +1,192 @@
+"""XGBoost: its JSON format, which fitted objects are also read through.
+
+XGBoost goes left when float32(x) < threshold, sends listed categories right, and adds leaves in float32.
+"""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from flipsets import limits
+from flipsets.compiled import kernel
+from flipsets.errors import ModelError
+from flipsets.loaders.assembly import SplitColumns, additive_model, tree_model
+from flipsets.loaders.columns import Column, Raw
+from flipsets.loaders.floats import before_float32, below
+from flipsets.loaders.options import Options
+from flipsets.models import UNDEFINED, Classes, Link, Model, Quantity, Trees
+from flipsets.models.forms import join_trees
+
+LOGISTIC = ("binary:logistic", "reg:logistic")
+PLAIN = (
+    "reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror",
+    "reg:quantileerror", "binary:logitraw", "binary:hinge",
+)  # fmt: skip
+
+
+def read_document(document: dict[str, Any], options: Options) -> Model:
+    """A saved model. By default it has the trees that the object which saved it would predict with."""
+    options.allow("an XGBoost file", "features", "categories", "feature_map", "trees")
+    learner = document["learner"]
+    count = int(learner["learner_model_param"]["num_feature"])
+    limits.check_limit("features of the model", count, limits.FEATURES)
+    entries = _feature_map(options)
+    if len(entries) == count and "c" not in learner.get("feature_types", []):
+        columns = _mapped_columns(entries, learner)
+    else:
+        columns = options.columns(learner.get("feature_names") or [f"f{index}" for index in range(count)])
+    categories: dict[str, list[Any]] = {}
+    for name, level in entries:
+        if level is not None:
+            categories.setdefault(name, []).append(level)
+    if entries and {name for name, _ in entries} != {column.raw.name for column in columns}:
+        raise ModelError("model.feature_map: its features are not those of the model")
+    wrapped = "scikit_learn" in learner.get("attributes", {})
+    best = options.trees == "best" if options.trees else wrapped
+    coded = categories if "c" in learner.get("feature_types", []) else {}
+    return _read(learner, columns, coded | (options.categories or {}), best)
+
+
+def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
+    wrapped = hasattr(estimator, "get_booster")
+    booster = estimator.get_booster() if wrapped else estimator
+    if wrapped and callable(estimator.objective):
+        raise ModelError("an XGBoost model with a custom objective is not supported")
+    missing = estimator.missing if wrapped else math.nan
+    if not math.isnan(missing):
+        columns = [column.blank_out(*[float(np.float32(missing))] * 2, single=True) for column in columns]
+    # A sparse matrix does not store its zeros, and XGBoost takes what is not stored to be missing.
+    columns = [column.blank_out(0.0, 0.0) if column.sparse else column for column in columns]
+    model = _read(json.loads(booster.save_raw("json"))["learner"], columns, {}, best=wrapped)
+    return model if not wrapped or hasattr(estimator, "classes_") else replace(model, classes=None)
+
+
+def column_names(estimator: Any) -> tuple[list[str], bool]:
+    booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
+    names = booster.feature_names
+    return names or [f"f{index}" for index in range(booster.num_features())], bool(names)
+
+
+def predict(estimator: Any, quantity: Quantity, data: Any) -> Any:
+    if hasattr(estimator, "get_booster"):
+        return estimator.predict(data, output_margin=quantity == "score")
+    result = estimator.inplace_predict(data, predict_type="margin" if quantity == "score" else "value")
+    return result > 0.5 if quantity == "class" else result
+
+
+def _read(
+    learner: dict[str, Any], columns: Sequence[Column], categories: dict[str, Any], best: bool
+) -> Model:
+    parameters, booster = learner["learner_model_param"], learner["gradient_booster"]
+    objective = learner["objective"]["name"]
+    if int(parameters["num_class"]) > 1 or int(parameters.get("num_target", 1)) > 1:
+        raise ModelError("an XGBoost model with several classes or targets is not supported")
+    if objective not in LOGISTIC + PLAIN:
+        raise ModelError(f"the XGBoost objective {objective!r:.40} is not supported")
+    base = np.float32(parameters["base_score"].strip("[]"))
+    intercept = float(_logit32(base) if objective in LOGISTIC else base)
+    if booster["name"] == "gblinear":
+        *weights, bias = np.array(booster["model"]["weights"], np.float32).tolist()
+        model = additive_model([column.fill(0.0) for column in columns], weights, intercept + bias)
+        model = replace(model, noise=model.noise + 2.0**-24 * (len(weights) + 4) * (1 + abs(bias)))
+    else:
+        forest = booster.get("gbtree", booster)["model"]
+        columns = _encoded(columns, forest, categories)
+        trees = forest["trees"]
+        if best and "best_iteration" in learner.get("attributes", {}):
+            per_round = int(forest["gbtree_model_param"].get("num_parallel_tree", 1))
+            trees = trees[: max(int(learner["attributes"]["best_iteration"]) + 1, 0) * per_round]
+        weights = booster.get("weight_drop") or forest.get("weight_drop") or [1.0] * len(trees)
+        limits.check_limit("trees in the model", len(trees), limits.TREES)
+        splits = SplitColumns(columns)
+        parts = [_tree(tree, weights[index], splits, len(columns)) for index, tree in enumerate(trees)]
+        nodes, cover = join_trees([part[:5] for part in parts]), np.concatenate([part[5] for part in parts])
+        model = tree_model(splits.columns, Trees(nodes, intercept, 1.0, "float32", cover))
+    if objective in LOGISTIC:
+        model = replace(
+            model, link=Link(precision="float32"), classes=Classes(quantity="probability", cutoff=0.5)
+        )
+    elif objective.startswith("binary"):
+        model = replace(model, classes=Classes(cutoff=0.5 if objective == "binary:logitraw" else 0.0))
+    return replace(model, source="XGBoost")
+
+
+@kernel
+def _logit32(probability: np.float32) -> float:
+    """Compiled, so that it calls the C library's logf as XGBoost does; NumPy's differs in the last bit."""
+    return -math.log(np.float32(1) / probability - np.float32(1))
+
+
+def _tree(tree: dict[str, Any], weight: float, splits: SplitColumns, width: int) -> list[Any]:
+    left, right = (np.array(tree[side], np.int64) for side in ("left_children", "right_children"))
+    value = np.array(tree["split_conditions"], np.float32)
+    reads = np.where(left < 0, -1, np.array(tree["split_indices"], np.int64))
+    if reads.max() >= width or int(tree["tree_param"].get("size_leaf_vector", 1)) > 1:
+        raise ModelError("an XGBoost tree reads an unknown column, or has vector leaves")
+    value = np.where(left < 0, value * np.float32(weight), before_float32(below(value.astype(float))))
+    keys = ("categories_nodes", "categories_segments", "categories_sizes")
+    for node, start, size in zip(*(tree.get(key, []) for key in keys), strict=True):
+        if left[node] >= 0:
+            codes = tree["categories"][start : start + size]
+            reads[node], value[node] = splits.membership(reads[node], codes, listed_left=False), 0.5
+    arrays = [
+        reads,
+        value,
+        left,
+        right,
+        np.array(tree["default_left"], bool),
+        np.array(tree["sum_hessian"], float),
+    ]
+    if int(tree["tree_param"].get("num_deleted", 0)):  # pruning leaves its nodes behind
+        kept = np.isin(np.arange(len(left)), [0, *left, *right])
+        arrays[2:4] = (np.cumsum(kept)[side] - 1 for side in (left, right))
+        arrays = [array[kept] for array in arrays]
+    return arrays
+
+
+def _encoded(columns: Sequence[Column], forest: dict[str, Any], given: dict[str, Any]) -> list[Column]:
+    """Category columns as codes. Files from XGBoost 3.1 on hold the categories themselves."""
+    result = list(columns)
+    stored = forest.get("cats", {}).get("enc") or [{"values": []}] * len(columns)
+    for index, (column, entry) in enumerate(zip(columns, stored, strict=True)):
+        levels = entry["values"]
+        if entry.get("offsets"):
+            text = bytes(byte % 256 for byte in levels)
+            levels = [text[start:end].decode() for start, end in pairwise(entry["offsets"])]
+        if levels := levels or given.get(column.raw.name):
+            result[index] = column.encode(levels, other=UNDEFINED)
+    return result
+
+
+def _feature_map(options: Options) -> list[tuple[str, str | None]]:
+    """The feature and, for an indicator written as `feature=level`, the level, of each line."""
+    if options.feature_map is None:
+        return []
+    entries: list[tuple[str, str | None]] = []
+    for number, line in enumerate(options.feature_map.read_text(encoding="utf-8-sig").splitlines(), 1):
+        if len(cells := line.split("\t")) != 3:
+            raise ModelError(f"model.feature_map, line {number}: expected an index, a name and a type")
+        name, equals, level = cells[1].partition("=")
+        entries.append((name, level) if equals and cells[2] == "i" else (cells[1], None))
+    return entries
+
+
+def _mapped_columns(entries: list[tuple[str, str | None]], learner: dict[str, Any]) -> list[Column]:
+    """The columns of a model that was trained on indicators of 0 and 1."""
+    booster = learner["gradient_booster"]
+    for tree in booster.get("gbtree", booster)["model"].get("trees", []):
+        splits = zip(tree["left_children"], tree["split_indices"], tree["split_conditions"], strict=True)
+        if any(left >= 0 and entries[j][1] is not None and not 0 < at <= 1 for left, j, at in splits):
+            raise ModelError("model.feature_map: indicators from a sparse matrix are not supported")
+    raws = {name: Column(Raw(name)) for name, _ in entries}
+    return [
+        raws[name]
+        if level is None
+        else raws[name].lookup({own: own == level for of, own in entries if of == name}, UNDEFINED, UNDEFINED)
+        for name, level in entries
+    ]
