@@ -54,7 +54,7 @@ class CbcSolver:
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
         import pulp
 
-        problem, columns = _problem(milp)
+        problem, columns = _problem(widened(milp))
         if limits.start is not None:
             for column, value in zip(columns, limits.start.tolist(), strict=True):
                 column.setInitialValue(value)
@@ -83,13 +83,28 @@ def all_options(options: Mapping[str, Option], limits: Limits) -> dict[str, Opti
     return with_limits({**DEFAULTS, **options}, imposed)
 
 
+def widened(milp: Milp) -> Milp:
+    """The model with a little room in each inequality that has a fractional coefficient on an integer.
+
+    CBC tightens the bounds of integer columns with almost no tolerance, and so loses solutions that lie
+    exactly on such a row: it reports a dearer optimum, or infeasibility.
+    """
+    fractional = milp.integer[milp.indices] & (milp.coefficients % 1 != 0)
+    room = np.zeros(milp.n_rows)
+    room[milp.entry_rows[fractional]] = 1e-8
+    room[milp.row_lower == milp.row_upper] = 0
+    return replace(milp, row_lower=milp.row_lower - room, row_upper=milp.row_upper + room)
+
+
 def read_log(log: str) -> Outcome:
     """The outcome, without the values, from what CBC printed."""
     for pattern, stop in _VERDICTS.items():
         if verdict := re.search(pattern, log, re.MULTILINE):
             nodes = re.search(r"Enumerated nodes: +(\d+)", log)
             printed = re.search(r"Lower bound: +(\S+)", log)
-            bound = float(printed[1]) if printed else -inf
+            gap = re.search(r"Gap: +(\S+)", log)
+            closed = stop is Stop.OPTIMAL and gap and float(gap[1]) < 1e-9
+            bound = float(printed[1]) if printed and not closed else -inf
             bound -= 1e-5 * abs(bound)  # it is rounded to six digits
             return Outcome(stop, bound=bound, nodes=int(nodes[1]) if nodes else 0, raw_status=verdict[0])
     return Outcome(Stop.FAILED, raw_status=" ".join(log.split())[-200:])

@@ -39,7 +39,8 @@ class CheckedSolver:
     def _solve(self, original: Milp, limits: Limits) -> Outcome:
         milp, factor = scaled(original)
         cutoff = inf if limits.cutoff is None else (limits.cutoff - original.offset) * factor
-        cutoff += _TOLERANCE + 1e-9 * abs(cutoff)  # solvers differ on whether a tie is cut off
+        tie = _TOLERANCE + 1e-9 * abs(cutoff)  # solvers differ on whether a tie is cut off
+        cutoff += tie
         start = _incumbent(milp, limits.start, _START_TOLERANCE)
         if start is not None and milp.objective(start) > cutoff:
             start = None
@@ -53,7 +54,9 @@ class CheckedSolver:
         if stop is Stop.OPTIMAL and values is None:
             stop, status = Stop.FAILED, f"said optimal, but gave no feasible solution ({status})"
         if values is not None and milp.objective(values) > cutoff:
-            values, stop = None, Stop.CUTOFF if stop is Stop.OPTIMAL else stop
+            values = None
+            if stop is Stop.OPTIMAL:
+                stop = Stop.GAP_LIMIT if -inf < claim.bound < cutoff - 2 * tie else Stop.CUTOFF
         if (
             start is not None
             and stop is not Stop.UNBOUNDED
@@ -68,8 +71,13 @@ class CheckedSolver:
 
         objective = inf if values is None else original.objective(values)
         bound = {Stop.INFEASIBLE: inf, Stop.CUTOFF: cutoff, Stop.FAILED: -inf}.get(stop, claim.bound)
-        bound = objective if stop is Stop.OPTIMAL and bound == -inf else bound / factor + original.offset
-        return Outcome(stop, values, objective, min(bound, objective), claim.nodes, status)
+        if stop is Stop.OPTIMAL and values is not None:
+            reached = milp.objective(values)
+            if not -inf < bound < reached - _TOLERANCE * (1 + abs(reached)):
+                return Outcome(stop, values, objective, objective, claim.nodes, status)
+            stop = Stop.GAP_LIMIT
+        bound = min(bound / factor + original.offset, objective)
+        return Outcome(stop, values, objective, bound, claim.nodes, status)
 
 
 def _settled(milp: Milp, limits: Limits) -> Outcome | None:

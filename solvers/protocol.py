@@ -47,6 +47,7 @@ class Stop(StrEnum):
     UNBOUNDED = "unbounded"  # the relaxation has no finite optimum
     TIME_LIMIT = "time_limit"
     WORK_LIMIT = "work_limit"
+    GAP_LIMIT = "gap_limit"  # an option allowed a gap: the incumbent may not be optimal
     FAILED = "failed"
 
 

@@ -25,15 +25,23 @@ _STOPS = {
     "unbounded": Stop.UNBOUNDED,
     "infeasibleOrUnbounded": Stop.UNBOUNDED,
     "maxTimeLimit": Stop.TIME_LIMIT,
+    "feasible": Stop.TIME_LIMIT,  # GLPK, out of time with an incumbent
     "iterationLimit": Stop.WORK_LIMIT,
     "maxIterations": Stop.WORK_LIMIT,
     "maxEvaluations": Stop.WORK_LIMIT,
 }
 
-# For solvers whose default gap is not zero: the options that close it, and the name of the node limit.
-_DIALECTS: dict[str, tuple[dict[str, Option], str | None]] = {
-    "gurobi": ({"MIPGap": 0, "IntFeasTol": 1e-9, "FeasibilityTol": 1e-9}, "NodeLimit"),
-    "cplex": ({"mip_tolerances_mipgap": 0, "mip_tolerances_integrality": 1e-9}, "mip_limits_nodes"),
+# Solvers whose default gap is not zero, and to which Pyomo does not pass the time limit:
+# their default options, and their names for the fields of Limits.
+_DIALECTS: dict[str, tuple[dict[str, Option], dict[str, str]]] = {
+    "gurobi": (
+        {"MIPGap": 0, "IntFeasTol": 1e-9, "FeasibilityTol": 1e-9, "Threads": 1},
+        {"TimeLimit": "allowed_seconds", "NodeLimit": "nodes"},
+    ),
+    "cplex": (
+        {"mip_tolerances_mipgap": 0, "mip_tolerances_integrality": 1e-9, "threads": 1},
+        {"timelimit": "allowed_seconds"},
+    ),
 }
 
 
@@ -60,41 +68,43 @@ class PyomoSolver:
             )
 
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
-        model = _model(milp, limits)
-        return _highs(model, self.options, limits) if self.solver == "highs" else self._run(model, limits)
-
-    def _run(self, model: Any, limits: Limits) -> Outcome:
-        from pyomo.environ import SolverFactory
-
+        if self.solver == "highs":
+            return _highs(_model(milp, limits), self.options, limits)
         if self.solver == "cbc":
-            # Pyomo loses the reason for a stop without an incumbent, so the log is read instead.
-            with tempfile.TemporaryDirectory() as folder:
-                log = Path(folder, "cbc.log")
-                results = SolverFactory("cbc", executable=cbc.executable()).solve(
-                    model,
-                    options=cbc.all_options(self.options, limits),
-                    warmstart=limits.start is not None,
-                    logfile=str(log),
-                    load_solutions=False,
-                )
-                outcome = cbc.read_log(log.read_text(errors="replace"))
-        else:
-            solver = SolverFactory(self.solver)
-            family = self.solver.removeprefix("appsi_").partition("_")[0]
-            exact, node_limit = _DIALECTS.get(family, ({}, None))
-            imposed = {node_limit: limits.nodes} if node_limit else {}
-            solver.options.update(with_limits({**exact, **self.options}, imposed))
-            seconds = ceil(limits.allowed_seconds) if limits.allowed_seconds < inf else None
-            results = solver.solve(model, timelimit=seconds, load_solutions=False)
-            outcome = _outcome(
-                str(results.solver.termination_condition),
-                results.problem.lower_bound,
-                results.solver.statistics.branch_and_bound.number_of_created_subproblems,
-            )
-        if not len(results.solution) or outcome.stop in (Stop.INFEASIBLE, Stop.UNBOUNDED, Stop.FAILED):
-            return outcome
-        model.solutions.load_from(results)
-        return _with_values(outcome, model)
+            return _cbc(_model(cbc.widened(milp), limits), self.options, limits)
+        return _other(self.solver, _model(milp, limits), self.options, limits)
+
+
+def _other(name: str, model: Any, options: Mapping[str, Option], limits: Limits) -> Outcome:
+    from pyomo.environ import SolverFactory
+
+    solver = SolverFactory(name)
+    defaults, fields = _DIALECTS.get(name.removeprefix("appsi_").partition("_")[0], ({}, {}))
+    imposed = {key: getattr(limits, field) for key, field in fields.items()}
+    solver.options.update(with_limits({**defaults, **options}, imposed))
+    if name.endswith("_persistent"):
+        solver.set_instance(model)
+    seconds = ceil(limits.allowed_seconds) if limits.allowed_seconds < inf else None
+    results = solver.solve(model, timelimit=seconds, load_solutions=False)
+    nodes = results.solver.statistics.branch_and_bound.number_of_created_subproblems
+    outcome = _outcome(str(results.solver.termination_condition), results.problem.lower_bound, nodes)
+    return _loaded(outcome, model, results)
+
+
+def _cbc(model: Any, options: Mapping[str, Option], limits: Limits) -> Outcome:
+    """Pyomo loses the reason for a stop without an incumbent, so the log is read instead."""
+    from pyomo.environ import SolverFactory
+
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "cbc.log")
+        results = SolverFactory("cbc", executable=cbc.executable()).solve(
+            model,
+            options=cbc.all_options(options, limits),
+            warmstart=limits.start is not None,
+            logfile=str(log),
+            load_solutions=False,
+        )
+        return _loaded(cbc.read_log(log.read_text(errors="replace")), model, results)
 
 
 def _highs(model: Any, options: Mapping[str, Option], limits: Limits) -> Outcome:
@@ -155,6 +165,13 @@ def _outcome(condition: str, bound: object, nodes: object) -> Outcome:
         nodes=int(str(nodes)) if str(nodes).isdigit() else 0,
         raw_status=condition,
     )
+
+
+def _loaded(outcome: Outcome, model: Any, results: Any) -> Outcome:
+    if not len(results.solution) or outcome.stop in (Stop.INFEASIBLE, Stop.UNBOUNDED, Stop.FAILED):
+        return outcome
+    model.solutions.load_from(results)
+    return _with_values(outcome, model)
 
 
 def _with_values(outcome: Outcome, model: Any) -> Outcome:

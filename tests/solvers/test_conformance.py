@@ -72,6 +72,27 @@ def test_a_shortfall_of_1e_7_is_not_accepted(solver):
     assert_empty(solver.solve(cover(need=1 + 1e-7)), Stop.INFEASIBLE)
 
 
+def test_the_only_solution_lies_exactly_on_a_row_of_mixed_sizes(solver):
+    large = [0, 8.218824434586018, 9.39673621350393, 12.525334515877006]
+    small = [0, 0.0008651111179152414, 0.0009770843305401023, 0.0018568022324891662]
+    builder = MilpBuilder()
+    x = builder.add_binaries(8, cost=[0, 0.92, 0.94, 0.98, 0, 0.0015, 0.0019, 0.0026])
+    builder.add_rows(2, x // 4, x, lower=1, upper=1)
+    builder.add_row([0, 4], [-1, 1], lower=0)
+    builder.add_row(x, large + small, lower=large[3] + small[3])
+    assert solved(solver, builder.build()).values.nonzero()[0].tolist() == [3, 7]
+
+
+def test_an_open_gap_is_not_called_optimal(solver):
+    weights = np.random.default_rng(0).integers(1000, 2000, 40)
+    milp = cover(weights + 100, weights, weights.sum() // 2 + 0.5)
+    outcome = get_solver(solver.name, **{"mip_rel_gap" if "highs" in solver.name else "ratioGap": 0.5}).solve(
+        milp
+    )
+    assert outcome.stop is Stop.GAP_LIMIT
+    assert outcome.objective / 2 <= outcome.bound < outcome.objective
+
+
 def test_linear_programme_keeps_its_digits(solver):
     builder = MilpBuilder()
     builder.add_row(builder.add_columns(2, cost=[1, 2], upper=1), 3, lower=1)

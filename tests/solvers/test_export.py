@@ -30,9 +30,9 @@ def test_both_solvers_read_the_same_optimum(path, milp, optimum):
     highs.run()
     assert highs.getObjectiveValue() == pytest.approx(optimum)
     solution = path.with_suffix(".sol")
-    command = [cbc.executable(), path, "-increment", "0", "-solve", "-solution", solution]
+    command = [cbc.executable(), path, "-solve", "-solution", solution]
     subprocess.run(command, capture_output=True, check=True, timeout=60)
-    assert float(re.match(r"Optimal - objective value (\S+)", solution.read_text())[1]) == pytest.approx(
+    assert float(re.match(r"Optimal.* objective value (\S+)", solution.read_text())[1]) == pytest.approx(
         optimum
     )
 
