@@ -1,0 +1,108 @@
+"""Tables in memory: pandas, polars and Arrow frames, NumPy arrays, and plain lists and mappings."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from flipsets.errors import DataError
+from flipsets.spec import show
+from flipsets.tables.cells import is_null
+from flipsets.tables.convert import Cells
+from flipsets.tables.table import Chunk, chunk_rows
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`column(position)` is called only for the columns that are used."""
+
+    names: Sequence[str]
+    rows: int
+    column: Callable[[int], Cells]
+    decimal: str | None = None
+
+    def chunks(self, places: Mapping[str, int]) -> Iterator[Chunk]:
+        whole, size = {name: self.column(i) for name, i in places.items()}, chunk_rows(len(places))
+        for start in range(0, self.rows, size):
+            part = (
+                whole if self.rows <= size else {name: c[start : start + size] for name, c in whole.items()}
+            )
+            yield Chunk(part, min(size, self.rows - start))
+
+
+def library_of(source: Any) -> str:
+    """`pandas`, `pyarrow`, or for anything else `polars`: the kind of frame to hand back."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
+    return next(iter(packages & {"pandas", "pyarrow"}), "polars")
+
+
+def as_library(frame: pl.DataFrame, library: str) -> Any:
+    if library != "pandas":
+        return frame.to_arrow() if library == "pyarrow" else frame
+    if find_spec("pyarrow"):
+        return frame.to_pandas(use_threads=False)
+    import pandas as pd
+
+    return pd.DataFrame({cells.name: cells.to_numpy() for cells in frame})
+
+
+def open_frame(source: Any, order: Sequence[str], decimal: str | None) -> Frame:
+    """The columns of an array without names are taken to be `order`."""
+    if library_of(source) == "pandas" and source.ndim == 2:
+        names, unique = [str(name) for name in source.columns], source.columns.is_unique
+        labels = list(source.columns)
+        return Frame(
+            names, len(source), lambda i: _cells(source[labels[i]] if unique else source.iloc[:, i]), decimal
+        )
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    elif hasattr(source, "__arrow_c_stream__") and library_of(source) != "pandas":
+        source = source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
+    if isinstance(source, pl.DataFrame):
+        return Frame(source.columns, len(source), source.to_series, decimal)
+    columns = _columns(source, order)
+    if len(lengths := {len(cells) for cells in columns.values()}) > 1:
+        raise DataError(f"the columns differ in length: {min(lengths)} and {max(lengths)} rows")
+    listed = list(columns.values())
+    return Frame(
+        [str(name) for name in columns], max(lengths, default=0), lambda i: _cells(listed[i]), decimal
+    )
+
+
+def _columns(source: Any, order: Sequence[str]) -> Mapping[Any, Any]:
+    if isinstance(source, Mapping) and all(np.ndim(cells) == 1 for cells in source.values()):
+        return source
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        return {name: source[name] for name in source.dtype.names}
+    if isinstance(source, list | tuple):
+        if all(isinstance(row, Mapping) for row in source):
+            keys = {key: None for row in source for key in row} or order
+            return {key: [row.get(key) for row in source] for key in keys}
+        source = np.array(source, object)
+    if not isinstance(source, np.ndarray):
+        raise DataError(f"expected a frame, an array or the path of a file, got a {type(source).__name__}")
+    if source.shape[1:] != (len(order),):
+        raise DataError(
+            f"an array needs the columns {', '.join(order)}; its shape is {source.shape}"
+        )
+    return dict(zip(order, np.asarray(source).T, strict=True))
+
+
+def _cells(values: Any) -> Cells:
+    """NumPy numbers stay as they are. Anything else becomes text, one cell at a time if need be."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not np.ma.isMaskedArray(values):
+        return values.to_numpy() if hasattr(values, "iloc") else np.asarray(values)
+    if hasattr(getattr(values, "array", None), "__arrow_array__") and find_spec("pyarrow"):
+        return pl.from_pandas(values)  # type: ignore[no-any-return]
+    cells = values.tolist() if hasattr(values, "tolist") else values
+    return pl.Series([cell if type(cell) is str else _text(cell) for cell in cells], dtype=pl.String)
+
+
+def _text(cell: Any) -> str | None:
+    if is_null(cell):
+        return None
+    return show(float(str(cell))) if isinstance(cell, float | np.floating) else str(cell)
