@@ -85,9 +85,7 @@ def _columns(source: Any, order: Sequence[str]) -> Mapping[Any, Any]:
     if not isinstance(source, np.ndarray):
         raise DataError(f"expected a frame, an array or the path of a file, got a {type(source).__name__}")
     if source.shape[1:] != (len(order),):
-        raise DataError(
-            f"an array needs the columns {', '.join(order)}; its shape is {source.shape}"
-        )
+        raise DataError(f"an array needs the columns {', '.join(order)}; its shape is {source.shape}")
     return dict(zip(order, np.asarray(source).T, strict=True))
 
 
@@ -97,7 +95,7 @@ def _cells(values: Any) -> Cells:
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not np.ma.isMaskedArray(values):
         return values.to_numpy() if hasattr(values, "iloc") else np.asarray(values)
     if hasattr(getattr(values, "array", None), "__arrow_array__") and find_spec("pyarrow"):
-        return pl.from_pandas(values)  # type: ignore[no-any-return]
+        return pl.Series(values)
     cells = values.tolist() if hasattr(values, "tolist") else values
     return pl.Series([cell if type(cell) is str else _text(cell) for cell in cells], dtype=pl.String)
 

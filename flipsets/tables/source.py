@@ -69,6 +69,10 @@ class Source:
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise DataError(f"{place}cannot be read: {str(error).strip().splitlines()[0]}") from None
 
+    def count_rows(self) -> int:
+        with self.refusing():
+            return sum(chunk.rows for chunk in self.table.chunks(dict(list(self.places.items())[:1])))
+
     def blocks(self, columns: tuple[Column, ...] | None = None) -> Iterator[Block]:
         """At least one block. `columns` narrows what is read, for a pass that needs only the labels."""
         columns, start = self.columns if columns is None else columns, 0

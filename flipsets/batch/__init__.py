@@ -1,0 +1,7 @@
+"""Whole tables of applicants: solving them, the run folder, and verifying it."""
+
+from flipsets.batch.many import Batch, solve_many, solve_to_folder
+from flipsets.batch.run import Run
+from flipsets.batch.solved import Solved
+
+__all__ = ["Batch", "Run", "Solved", "solve_many", "solve_to_folder"]

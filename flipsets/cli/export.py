@@ -1,0 +1,26 @@
+"""flipsets export"""
+
+from argparse import ArgumentParser, Namespace
+
+from flipsets.cli.arguments import add_inputs, add_row, chosen_row
+from flipsets.cli.terminal import count, say
+from flipsets.errors import DataError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_inputs(parser)
+    add_row(parser)
+    parser.add_argument("--out", metavar="FILE", required=True, help="ends in .mps or .lp")
+
+
+def run(arguments: Namespace) -> int:
+    from flipsets.formulation import formulate
+    from flipsets.problem import Problem
+    from flipsets.solvers import write_milp
+
+    problem = Problem.from_file(arguments.problem)
+    applicant = chosen_row(arguments, problem)
+    milp = formulate(problem, applicant, 0)
+    write_milp(milp, arguments.out)
+    say(f"Wrote {arguments.out}: {count(milp.n_columns, 'variable')}, {count(milp.n_rows, 'constraint')}")
+    return 0
