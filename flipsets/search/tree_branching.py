@@ -1,0 +1,103 @@
+"""Splitting a box in two, by giving each of its points a side."""
+
+import numpy as np
+
+from flipsets.compiled import inner
+from flipsets.search.tree_state import DROPPED, FIRST, SECOND, Search, Stack
+
+
+@inner
+def keep_together(search: Search, stack: Stack, depth: int) -> float:
+    """Send every live state to the first child. Returns the share of states that is dropped."""
+    dropped = total = 0
+    for block in search.blocks:
+        extent = stack.extents[depth, block.first]
+        for point in stack.points[extent.point : extent.point + extent.size]:
+            point.side = FIRST if search.states[point.state].alive else DROPPED
+            dropped += point.side == DROPPED
+        total += extent.size
+    stack.boxes[depth].pending = stack.boxes[depth].last = FIRST
+    return dropped / max(total, 1)
+
+
+@inner
+def _best_cut(search: Search, stack: Stack, depth: int, number: int) -> tuple[float, int]:
+    """How much the trees disagree along an axis, and the cut that halves the disagreement."""
+    axis, extent = search.axes[number], stack.extents[depth, number]
+    slots, points = search.slots[axis.slot :], stack.points[extent.point : extent.point + extent.size]
+    gap, before, after = search.goals[axis.ensemble].gap + 1e-300, np.inf, np.inf
+    for left in range(len(points)):
+        right = len(points) - 1 - left
+        if search.states[points[left].state].alive:
+            before = min(before, slots[left].slack)
+        if search.states[points[right].state].alive:
+            after = min(after, slots[right].slack)
+        slots[left + 1].before, slots[right].after, slots[left].change = before, after, 0.0
+    for link in search.links[axis.first_link : axis.stop_link]:
+        tree = search.trees[link.tree]
+        weight = 0.0 if tree.first_axis == tree.last_axis else 1.0
+        for index in range(link.first + 1, link.stop):
+            jump = abs(search.segments[index].marginal - search.segments[index - 1].marginal)
+            slots[search.segments[index].low].change += weight * jump + 1e-9 * gap + 1e-200
+    total = 0.0
+    for slot in slots[1 : len(points)]:
+        slack = max(slot.before, slot.after)
+        slot.change *= np.exp(-search.tune[7] * min(slack / gap, 1.0)) if slack < np.inf else 0.0
+        total += slot.change
+    part = 0.0
+    for cut in range(1, len(points)):
+        part += slots[cut].change
+        if part > total * 0.5:
+            return total / gap, cut
+    return 0.0, 0
+
+
+@inner
+def split_on_trees(search: Search, stack: Stack, depth: int) -> bool:
+    """Split where the trees disagree most, with the picked state first. False if no tree cuts the live states."""
+    best, chosen, chosen_cut = 0.0, -1, 0
+    for number, axis in enumerate(search.axes):
+        if axis.first_link < axis.stop_link:
+            merit, cut = _best_cut(search, stack, depth, np.int64(number))
+            if merit > best:
+                best, chosen, chosen_cut = merit, number, cut
+    if chosen < 0:
+        return False
+    axis, extent = search.axes[chosen], stack.extents[depth, chosen]
+    slot = search.slots[axis.slot + chosen_cut]
+    for offset in range(extent.size):
+        second = (offset < chosen_cut) != (slot.before < slot.after)
+        search.states[stack.points[extent.point + offset].state].belief = second
+    _divide(search, stack, depth, np.int64(axis.block))
+    return True
+
+
+@inner
+def split_on_row(search: Search, stack: Stack, depth: int, row: int) -> bool:
+    """Split the block whose cheapest state wastes most of a side row. False if none wastes any."""
+    best, chosen = 0.0, -1
+    for number, block in enumerate(search.blocks):
+        waste = search.use[row, block.cheapest] - search.least[row, number]
+        if waste > best:
+            best, chosen = waste, number
+    if chosen < 0:
+        return False
+    extent = stack.extents[depth, search.blocks[chosen].first]
+    for point in stack.points[extent.point : extent.point + extent.size]:
+        search.states[point.state].belief = (
+            search.use[row, point.state] - search.least[row, chosen] > best / 2
+        )
+    _divide(search, stack, depth, chosen)
+    return True
+
+
+@inner
+def _divide(search: Search, stack: Stack, depth: int, chosen: int) -> None:
+    """Send the chosen block's marked states to the second child only, and other blocks' states to both."""
+    for number, block in enumerate(search.blocks):
+        extent = stack.extents[depth, block.first]
+        for point in stack.points[extent.point : extent.point + extent.size]:
+            if point.side != DROPPED:
+                own = SECOND if search.states[point.state].belief else FIRST
+                point.side = own if number == chosen else FIRST | SECOND
+    stack.boxes[depth].last = SECOND
