@@ -19,11 +19,11 @@ UNIT = 2.0**-53  # the relative error of one float64 operation
 
 
 def additive_model(columns: Sequence[Column], weights: Iterable[float], intercept: float) -> Model:
-    """intercept + the weighted sum of the columns, with one input for each feature where a curve can hold it."""
+    """intercept + the weighted sum of the columns, with one input a feature where a curve can hold it."""
     groups: dict[str, list[Column]] = defaultdict(list)
     for column, weight in zip(columns, weights, strict=True):
         groups[column.raw.name].append(column.fill(UNDEFINED).affine(weight, 0.0))
-    inputs, size = [], 0.0
+    inputs, size = list[Input](), 0.0
     for terms in groups.values():
         sloped = [term for term in terms if isinstance(term.shape, Curve) and not term.shape.is_step]
         joined = [term for term in terms if term not in sloped[1:]]
@@ -39,7 +39,7 @@ def network_model(columns: Sequence[Column], layers: Sequence[tuple[Floats, Floa
     inputs = tuple(formula_input(column.fill(UNDEFINED)) for column in columns)
     gains, constant = np.ones(1), 0.0  # the network with every weight made positive bounds all partial sums
     for weights, biases in reversed(layers):
-        gains, constant = abs(weights) @ gains, constant + abs(biases) @ gains
+        gains, constant = abs(weights) @ gains, constant + float(abs(biases) @ gains)
     size = max(gains.max(), constant + 2 * gains @ [column.size for column in columns])
     operations = _operations(columns) + sum(len(weights) + 2 for weights, _ in layers)
     return Model(inputs, Network(tuple(layers)), None, None, float(UNIT * operations * size))
@@ -48,8 +48,8 @@ def network_model(columns: Sequence[Column], layers: Sequence[tuple[Floats, Floa
 def formula_input(column: Column) -> Input:
     if isinstance(column.shape, Curve) and np.isnan(column.shape.slopes).any():
         raise ModelError(
-            f"feature {column.raw.name!r} passes through a function of a rescaled or transformed value, which "
-            "only a tree model can follow exactly: apply the function to the raw feature first"
+            f"feature {column.raw.name!r} passes through a function of a rescaled value, which "
+            "only a tree model can follow exactly: apply it to the raw feature first"
         )
     return Input(column.raw.name, column.shape)
 
@@ -57,7 +57,7 @@ def formula_input(column: Column) -> Input:
 def tree_model(columns: Sequence[Column], trees: Trees, accepts_missing: bool = True) -> Model:
     """The same trees over raw features. Given, they go left where `column <= value`."""
     check_nodes(trees.nodes, len(columns))
-    nodes = Nodes(*(array.copy() for array in trees.nodes))
+    nodes = Nodes._make(array.copy() for array in trees.nodes)
     order = np.argsort(nodes.input, kind="stable")
     starts = nodes.input[order].searchsorted(np.arange(len(columns) + 1))
     inputs: dict[tuple[str, str], tuple[int, Input]] = {}

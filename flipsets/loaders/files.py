@@ -2,12 +2,13 @@
 
 import json
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 
 from flipsets import limits
-from flipsets.errors import FlipsetsError, ModelError, missing_extra
+from flipsets.errors import FlipsetsError, ModelError
 from flipsets.loaders.options import Options
 from flipsets.models import Model
 from flipsets.models.validation import checked
@@ -20,8 +21,11 @@ DAMAGE = (
     ValueError,
     AttributeError,
     ArithmeticError,
-    RecursionError,
+    RuntimeError,
     zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ImportError,
 )
 
 
@@ -50,7 +54,9 @@ def _read(path: Path, content: bytes, options: Options) -> Model:
             f"import flipsets, joblib; flipsets.load_model(joblib.load({str(path)!r})).save('model.json')"
         )
     if content.startswith(b"PK\x03\x04"):
-        return _read_skops(path, options)
+        from flipsets.loaders.skops import read_skops
+
+        return read_skops(path, options)
     if content.startswith((b"{L", b"binf")):
         raise ModelError("this is one of XGBoost's binary formats: save it with save_model('model.json')")
     start = content[:200].removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -85,28 +91,3 @@ def _read_json(document: object, options: Options) -> Model:
 
     options.allow("a Flipsets model file")
     return model_from_json(document)
-
-
-def _read_skops(path: Path, options: Options) -> Model:
-    with zipfile.ZipFile(path) as archive:
-        if "schema.json" not in archive.namelist():
-            raise ModelError("this archive is not a skops file; a points table must be saved as CSV")
-        limits.check_limit(
-            "unpacked bytes", sum(part.file_size for part in archive.infolist()), limits.FILE_BYTES
-        )
-    from flipsets.loaders.fitted import read_object
-
-    try:
-        import skops.io
-    except ImportError:
-        raise missing_extra("reading a skops file", "skops") from None
-    if untrusted := sorted(set(skops.io.get_untrusted_types(file=path)) - set(SKOPS_TRUSTED)):
-        raise ModelError(
-            f"the skops file holds {untrusted[0]!r:.100}, which could run code. If you trust it, load it in Python "
-            "and convert it: flipsets.load_model(estimator).save('model.json')"
-        )
-    return read_object(skops.io.load(path, trusted=list(SKOPS_TRUSTED)), options)
-
-
-#: Plain data that supported estimators hold, beyond what skops itself trusts.
-SKOPS_TRUSTED = ("numpy.dtype",)

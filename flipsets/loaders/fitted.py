@@ -1,4 +1,4 @@
-"""Fitted objects: wrappers and pipelines are peeled off, and the final estimator goes to its library's reader."""
+"""Fitted objects: wrappers and pipelines are peeled off, and the final estimator goes to its reader."""
 
 import importlib
 from dataclasses import replace
@@ -16,7 +16,8 @@ from flipsets.models import Input, Levels, Model, Network
 from flipsets.models.scorecards import SpecialBin
 from flipsets.models.validation import checked
 
-#: For each library, the module with its `read_fitted(estimator, columns)` and `predict(estimator, quantity, data)`.
+#: Each module has `read_fitted(estimator, columns)` and `predict(estimator, quantity, data)`, and
+#: `column_names(estimator)` unless the library names its columns as scikit-learn does.
 READERS = {
     "sklearn": "flipsets.loaders.sklearn_models",
     "xgboost": "flipsets.loaders.xgboost",
@@ -27,7 +28,7 @@ READERS = {
 
 
 def read_object(source: Any, options: Options) -> Model:
-    options.allow("a fitted object", "features")
+    options.allow("a fitted object", "features", "categories")
     try:
         with quietly():
             return _read(source, options)
@@ -50,6 +51,13 @@ def _read(source: Any, options: Options) -> Model:
     names, named = _column_names(parts, reader)
     columns = options.columns(names)
     raws, dropped = tuple(column.raw for column in columns), list[Column]()
+    if given := options.categories:
+        if library != "lightgbm" or parts.steps:
+            raise ModelError(
+                "model.categories applies to a fitted object only if it is a bare LightGBM model"
+            )
+        for raw in raws:
+            raw.categories = given.get(raw.name)
     if parts.steps:
         from flipsets.loaders.sklearn_steps import transform
 

@@ -26,7 +26,8 @@ def before_float32(thresholds: Any) -> Floats:
         nearest = exact.astype(np.float32)
         low = np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
         middle = (low.astype(float) + np.nextafter(low, np.float32(np.inf))) / 2
-        return np.where(middle.astype(np.float32) <= low, middle, below(middle)).clip(-ALWAYS, ALWAYS)
+        last: Floats = np.where(middle.astype(np.float32) <= low, middle, below(middle))
+    return last.clip(-ALWAYS, ALWAYS)
 
 
 def last_alike(test: Callable[[Floats], Bools], low: Floats, high: Floats) -> Floats:

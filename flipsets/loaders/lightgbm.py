@@ -34,7 +34,8 @@ def read_text(text: str, options: Options) -> Model:
 
 
 def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
-    model = _read(getattr(estimator, "booster_", estimator).model_to_string(), columns, None)
+    given = {column.raw.name: column.raw.categories for column in columns if column.raw.categories}
+    model = _read(getattr(estimator, "booster_", estimator).model_to_string(), columns, given or None)
     is_regressor = hasattr(estimator, "booster_") and not hasattr(estimator, "classes_")
     return replace(model, classes=None) if is_regressor else model
 
@@ -93,8 +94,8 @@ def _stored_categories(header: dict[str, str], footer: str, columns: Sequence[Co
     indices = sorted({*seen, *map(int, listed[1].split(",") if listed else [])})
     if len(indices) != len(stored):
         raise ModelError(
-            "the LightGBM model does not say which columns its pandas categories belong to: save it with "
-            "save_model, and list each category column's levels, in order, as model.categories"
+            "the LightGBM model does not say which columns its pandas categories belong to: list "
+            "each category column's levels, in order, as model.categories"
         )
     return {columns[index].raw.name: levels for index, levels in zip(indices, stored, strict=True)}
 
@@ -109,7 +110,10 @@ def _tree(tree: dict[str, str], splits: SplitColumns, width: int, zero_missing: 
     if len(leaves) != int(tree["num_leaves"]) or not ((reads >= 0) & (reads < width)).all():
         raise ModelError("a LightGBM tree reads an unknown column, or lacks a leaf")
     given = array("threshold", float)
-    value = np.where((given >= -ZERO) & (given < ZERO), np.where(given < 0, below(-ZERO), ZERO), given)
+    is_dense = not splits.columns[0].sparse  # a sparse matrix keeps its tiny numbers
+    value = np.where(
+        (given >= -ZERO) & (given < ZERO) & is_dense, np.where(given < 0, below(-ZERO), ZERO), given
+    )
     is_category, missing_type = decision & 1 > 0, decision >> 2 & 3  # missing is: 0 nothing, 1 zero, 2 NaN
     missing_left = np.where(missing_type == 0, given >= 0, decision & 2 > 0) & ~is_category
     for node in np.flatnonzero((missing_type == 1) & ~is_category):

@@ -18,6 +18,7 @@ class Options:
     trees: Literal["best", "all"] | None = None
     intercept: float | None = None
     closed: Literal["left", "right"] | None = None
+    rounded_edges: bool | None = None
     has_special: bool | None = None
     special_bins: dict[str, list[float]] | None = None
     given: tuple[str, ...] = field(default=(), repr=False)

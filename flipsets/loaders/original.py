@@ -1,6 +1,7 @@
 """The fitted object behind a model: its own predictions, and a check that the model agrees with them."""
 
 import importlib.util
+import pickle
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,7 +27,7 @@ def quietly() -> Iterator[None]:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`whole` is what the user gave. Its score is that of `final` after `steps`, by its library's `reader`."""
+    """`whole` is what the user gave. Its score is that of `final` after `steps`, by way of `reader`."""
 
     whole: Any
     steps: tuple[Any, ...]
@@ -34,6 +35,11 @@ class Fitted:
     reader: Callable[[Any, Quantity, Any], Any]
     raws: tuple[Raw, ...]
     labels: tuple[str, ...] | None  # the library's names for the raw columns, if it was fitted on a frame
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle  # a pipeline often holds a lambda, which pickle itself refuses
+
+        return _restore, (cloudpickle.dumps(vars(self)),)
 
     def predict(self, quantity: Quantity, columns: Columns) -> NDArray[Any]:
         count = len(next(iter(columns.values())))
@@ -80,6 +86,12 @@ class Fitted:
             return pandas.Categorical.from_codes([codes.get(v, -1) for v in column.tolist()], raw.categories)
 
         return pandas.DataFrame(dict(zip(labels, map(typed, self.raws, filled), strict=True)))
+
+
+def _restore(state: bytes) -> Fitted:
+    """Only ever given what `Fitted.__reduce__` wrote, on its way to a worker."""
+    with quietly():
+        return Fitted(**pickle.loads(state))
 
 
 def probe_rows(model: Model, count: int, seed: int = 0) -> dict[str, NDArray[Any]]:

@@ -14,7 +14,7 @@ from flipsets.loaders.assembly import SplitColumns, additive_model, network_mode
 from flipsets.loaders.columns import Column
 from flipsets.loaders.floats import ALWAYS, before_float32
 from flipsets.loaders.sklearn_steps import encode
-from flipsets.models import Classes, Link, Model, Quantity, Trees
+from flipsets.models import Classes, Levels, Link, Model, Quantity, Trees
 from flipsets.models.forms import join_trees
 
 
@@ -30,6 +30,9 @@ def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
         model = _linear(estimator, columns)
     else:
         raise ModelError(f"{name} is not supported: see docs/models.md for the estimators that are")
+    learned = getattr(estimator, "coef_", getattr(estimator, "coefs_", [np.zeros(0)])[0])
+    if learned.dtype == np.float32 and all(isinstance(c.shape, Levels) or c.shape.is_step for c in columns):
+        model = replace(model, noise=model.noise * 2**29)  # encoders hand such a model float32 columns
     model = replace(model, source=f"scikit-learn {name}")
     return model if is_classifier(estimator) else replace(model, link=None, classes=None)
 
@@ -80,9 +83,9 @@ def _trees(estimator: Any, columns: Sequence[Column], members: Any, rate: float,
     for tree in (member.tree_ for member in members):
         if tree.n_outputs != 1:
             raise ModelError(f"{type(estimator).__name__} with several targets is not supported")
-        is_leaf = tree.children_left < 0
+        is_leaf = tree.children_left == -1
         value = np.where(is_leaf, rate * tree.value[:, 0, -1], before_float32(tree.threshold))
-        reads = np.where(is_leaf, -1, tree.feature)
+        reads = np.where(is_leaf, -1, np.where(tree.feature < 0, len(columns), tree.feature))  # then refused
         parts.append((reads, value, tree.children_left, tree.children_right, tree.missing_go_to_left))
     cover = np.concatenate([member.tree_.weighted_n_node_samples for member in members])
     trees = Trees(join_trees(parts), sums.get("intercept", 0.0), sums.get("divisor", 1.0), cover=cover)

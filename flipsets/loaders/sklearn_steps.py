@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils import get_tags
 
 from flipsets.errors import ModelError
 from flipsets.loaders.columns import Column
@@ -35,7 +36,8 @@ def transform(step: Any, columns: Sequence[Column], dropped: list[Column]) -> li
     elif name in _STEPS:
         return _STEPS[name](step, columns)
     elif hasattr(step, "get_support"):
-        kept = step.get_support()
+        kept, blank = step.get_support(), np.nan if get_tags(step).input_tags.allow_nan else UNDEFINED
+        columns = [column.fill(blank) for column in columns]
         result = [column for column, keep in zip(columns, kept, strict=True) if keep]
     else:
         raise ModelError(f"the transformer {name} is not supported: see docs/models.md for those that are")
@@ -44,7 +46,7 @@ def transform(step: Any, columns: Sequence[Column], dropped: list[Column]) -> li
 
 
 def _side_by_side(step: Any, columns: Sequence[Column], dropped: list[Column]) -> list[Column]:
-    is_union, result, used = hasattr(step, "transformer_list"), [], set()
+    is_union, result, used = hasattr(step, "transformer_list"), [], set[int]()
     for name, part, *_ in step.transformer_list if is_union else step.transformers_:
         indices = range(len(columns)) if is_union else step._transformer_to_input_indices[name]
         if len(indices) and not (isinstance(part, str) and part == "drop"):
@@ -97,7 +99,11 @@ def _impute(step: Any, columns: Sequence[Column]) -> list[Column]:
                 replace(column, renamed={None if _is_blank(marker) else marker: value, **column.renamed})
             )
         elif not _is_blank(value):  # a column that was empty in training is dropped
-            result.append(_blanked(column, marker).fill(np.array(value).astype(step._fill_dtype)))
+            result.append(
+                _blanked(column, marker).fill(
+                    np.array(value).astype(getattr(step, "_fill_dtype", float)).item()
+                )
+            )
     for index in step.indicator_.features_ if step.add_indicator else []:
         if is_text[index]:
             flagged = {"": 0.0} if _is_blank(marker) else {marker: 1.0}

@@ -14,7 +14,7 @@ from flipsets.models import Classes, Link, Model
 
 @dataclass
 class Unwrapped:
-    """The transformers in order, the final estimator, and each wrapper's change to the model, outermost first."""
+    """The final estimator, the transformers before it, and each wrapper's change, outermost first."""
 
     final: Any
     steps: list[Any] = field(default_factory=list)
@@ -41,8 +41,8 @@ def unwrap(source: Any) -> Unwrapped:
         elif name == "CalibratedClassifierCV":
             if len(outer.calibrated_classifiers_) != 1:
                 raise ModelError(
-                    "CalibratedClassifierCV averages several models here, which is not supported: fit it with "
-                    "ensemble=False, or around a FrozenEstimator"
+                    "CalibratedClassifierCV averages several models here, which is not supported: "
+                    "fit it with ensemble=False, or around a FrozenEstimator"
                 )
             parts.final = outer.calibrated_classifiers_[0].estimator
             parts.adjustments.append(partial(_calibrate, outer.calibrated_classifiers_[0]))

@@ -57,9 +57,9 @@ def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
     booster = estimator.get_booster() if wrapped else estimator
     if wrapped and callable(estimator.objective):
         raise ModelError("an XGBoost model with a custom objective is not supported")
-    missing = estimator.missing if wrapped else math.nan
+    missing = float(np.float32(estimator.missing)) if wrapped else math.nan
     if not math.isnan(missing):
-        columns = [column.blank_out(*[float(np.float32(missing))] * 2, single=True) for column in columns]
+        columns = [column.blank_out(missing, missing, single=True) for column in columns]
     # A sparse matrix does not store its zeros, and XGBoost takes what is not stored to be missing.
     columns = [column.blank_out(0.0, 0.0) if column.sparse else column for column in columns]
     model = _read(json.loads(booster.save_raw("json"))["learner"], columns, {}, best=wrapped)

@@ -39,14 +39,17 @@ class Link:
     def __call__(self, score: float) -> float:
         number = np.dtype(self.precision).type
         with np.errstate(over="ignore"):
-            value = number(self.scale * score + self.shift)
+            value: Any = number(self.scale * score + self.shift)
             if self.kind == "logit":
                 value = number(1) / (number(1) + number(np.exp(-np.float64(value))))
             elif self.kind == "probit":
                 value = 0.5 * math.erfc(-value / math.sqrt(2))
         if self.platt:
             return Link("logit", *self.platt)(float(value))
-        return float(np.interp(value, *zip(*self.knots, strict=True)) if self.knots else value)
+        if self.knots:
+            scores, probabilities = zip(*self.knots, strict=True)
+            return float(np.interp(value, scores, probabilities))
+        return float(value)
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ class Model:
         if reasons is None:
             return [[] for _ in inputs.T]
         valid = np.isfinite(inputs).all(axis=0)
-        totals = np.zeros((len(valid), len(reasons.codes)))
+        totals = np.zeros((inputs.shape[1], len(reasons.codes)))
         for part in reasons.characteristics:
             chosen = part.code(columns[self.inputs[part.input].feature])
             gain = np.where(valid, inputs[part.input] - part.baseline, 0.0)
@@ -150,6 +153,10 @@ def linear_model(coefficients: Mapping[str, float | Mapping[str, float]], interc
 
 
 def _finite(value: Any, place: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.number) or not abs(value) < 1e300:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | np.number)
+        or not -1e300 < value < 1e300
+    ):
         raise ModelError(f"model.{place}: expected a finite number, got {value!r}")
     return float(str(value))

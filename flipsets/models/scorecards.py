@@ -60,7 +60,9 @@ def bind_special_codes(
     for index, item in enumerate(inputs):
         special, own = bins.get(item.feature), declared.get(item.feature)
         if special and own and special.points is not None and isinstance(item.transform, Curve):
-            curve = replace(item.transform, codes=dict.fromkeys(map(float, own), special.points))
-            result[index] = Input(item.feature, curve)
-            bound[item.feature] = SpecialBin(tuple(curve.codes))
+            paid = dict.fromkeys(map(float, own), special.points)
+            result[index] = Input(
+                item.feature, replace(item.transform, codes={**paid, **item.transform.codes})
+            )
+            bound[item.feature] = SpecialBin(tuple(paid))
     return tuple(result), bound

@@ -243,5 +243,5 @@ class _Model(_Part):
             self.noise,
             self.source,
             special_bins=self.special_bins,
-            reason_codes=self.reason_codes and self.reason_codes.read(),
+            reason_codes=self.reason_codes.read() if self.reason_codes else None,
         )
