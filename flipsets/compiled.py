@@ -1,9 +1,11 @@
 """How kernels are compiled: by Numba, without the GIL, once per installation."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -16,3 +18,26 @@ def kernel(function: F) -> F:
 def routine(function: F) -> F:
     """Compile a function that only kernels call."""
     return cast(F, numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
+
+
+def inner(function: F) -> F:
+    """Compile a routine that allocates nothing, and so needs no reference counts on its arrays."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says, once, that a wait is for compilation."""
+
+    done = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.done and started.data["dispatcher"].py_func.__module__.startswith("flipsets."):
+            self.done = True
+            print("flipsets: compiling the search; this happens once per installation", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -102,6 +102,14 @@ class Decision:
         second = (label == labels[1]) == (self.operator == "==")
         return classes.quantity, Cutoff(1 if second else -1, classes.cutoff, classes.at_tie != second)
 
+    def accepts(self, model: Model, answers: Any) -> Any:
+        """Where a library's own scores, probabilities or class indices are approved."""
+        stated = self.threshold(model)[1]
+        if self.quantity == "class":
+            return (answers == 1) == (stated.sign > 0)
+        slack = stated.sign * (answers.astype(float) - stated.value)
+        return slack > 0 if stated.strict else slack >= 0
+
     def cutoff(self, model: Model, shift: float = 0.0) -> Cutoff:
         """The cut-off on `model`'s score, after the threshold has been made harder by `shift`."""
         quantity, stated = self.threshold(model)

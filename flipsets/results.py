@@ -152,6 +152,20 @@ class Items:
     own: Floats  # [variable, item], after the person's own action
     final: Mapping[int, Floats]  # by column, for those that effects or a ratio can move
 
+    @classmethod
+    def none(cls, problem: "Problem") -> "Items":
+        owner, numbers = np.zeros(0, np.int64), np.zeros(0)
+        own = np.zeros((len(problem.space.variables), 0))
+        return cls(owner, numbers, owner.astype(bool), numbers, numbers, own, {})
+
+    @classmethod
+    def merged(cls, parts: Sequence["Items"]) -> "Items":
+        """The items of different applicants, in order."""
+        names = ("owner", "cost", "optimal", "score", "margin", "own")
+        columns = {name: np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in names}
+        final = {j: np.concatenate([part.final[j] for part in parts]) for j in parts[0].final}
+        return cls(**columns, final=final).take(np.argsort(columns["owner"], kind="stable"))
+
     def take(self, chosen: Ints | Bools) -> "Items":
         final = {column: values[chosen] for column, values in self.final.items()}
         columns = (self.owner, self.cost, self.optimal, self.score, self.margin)

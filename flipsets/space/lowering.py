@@ -51,6 +51,8 @@ class Space:
     needs: tuple[Need, ...]
     #: Whether the cost is the largest of the features' costs, with their sum breaking ties.
     minimises_peak: bool
+    #: Each `require` rule without its `if_broken`, to tell whether it is broken today.
+    plain_rules: tuple[Requirement, ...]
 
 
 def lower(problem: "Problem") -> Space:
@@ -99,6 +101,11 @@ def lower(problem: "Problem") -> Space:
         finals,
         needs,
         problem.cost.type == "max_percentile",
+        tuple(
+            requirements.rule_requirement(values, rule.model_copy(update={"if_broken": "repair"}))
+            for rule in actions.rules
+            if rule.require
+        ),
     )
     _refuse_infinitesimals(space)
     return space

@@ -12,7 +12,7 @@ from flipsets.actions import Feature
 from flipsets.applicants import Column
 from flipsets.arrays import Bools, Floats
 from flipsets.costs import FeatureCost, rank
-from flipsets.space.decimals import printable
+from flipsets.space.decimals import decimal_places, printable
 from flipsets.space.evaluation import Evaluation
 from flipsets.space.nodes import Node
 
@@ -41,8 +41,7 @@ class Grid:
         exact = np.vectorize(
             lambda k: (first + int(k) * stride) / scale if np.isfinite(k) else k, otypes=[float]
         )
-        values = exact(indices)
-        return values
+        return np.asarray(exact(indices))
 
     def nearest(self, values: Any) -> Floats:
         """The index of the nearest value, which may lie outside the grid."""
@@ -107,11 +106,26 @@ class Variable:
         assert values is not None
         return values if self.filled is None else np.union1d(values, [self.filled])
 
+    @cached_property
+    def _landmarks(self) -> Floats:
+        """Values that are as large, and have as many decimals, as any of its own."""
+        ends = [*self.bounds, self.feature.step or 0.0] if self._listed is None else self._listed
+        return np.array([*ends, self.filled or 0.0])
+
+    @cached_property
+    def magnitude(self) -> float:
+        return float(np.abs(self._landmarks).max())
+
+    @cached_property
+    def places(self) -> float:
+        """The decimal places that its values need."""
+        return np.inf if self.is_continuous else float(decimal_places(self._landmarks).max())
+
     def snap(self, values: Any, shift: Any = 0) -> Floats:
         """The nearest grid value or printable value, moved by `shift` steps or units of the last digit."""
         if self.grid:
             return self.grid.at(self.grid.nearest(values) + shift)
-        return printable(values, shift, max(map(abs, self.bounds)))
+        return printable(values, shift, self.magnitude)
 
     def window(self, today: Evaluation) -> tuple[Any, Any]:
         """The ranks that each applicant's action may reach, wide by a rounding error at a relative limit."""

@@ -1,0 +1,202 @@
+"""A block's options, for each distinct combination of the values that it reads: arrays of [key, option]."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from flipsets.arrays import Floats
+from flipsets.search.plan import Block, Plan, has_slope, is_affine
+from flipsets.space import Evaluation, Variable
+from flipsets.space.nodes import Apply, Node
+from flipsets.space.variables import LARGEST_MOVE
+
+
+@dataclass
+class Table:
+    """Each array broadcasts to `cost`'s shape. Option 0 is to stay. See `menu.Options` for the meanings."""
+
+    own: list[Floats]  # for each variable
+    cost: Floats
+    tie: Floats
+    peak: Floats
+    changed: Any
+    gains: list[Any]  # for each of `Block.gains`
+    inputs: list[Any]
+    pieces: dict[str, Any] = field(default_factory=dict)
+
+
+def tabulate(plan: Plan, block: Block, today: Evaluation, edges: dict[Node, Floats]) -> Table:
+    """`today` holds the distinct values as columns; `edges` are the thresholds of each tree input."""
+    if len(block.variables) > 1:
+        return _joint(plan, block, today)
+    (variable,) = block.variables
+    if not block.wide:
+        return _single(plan, block, today, variable.ladder[None, :])
+    table = _single(plan, block, today, _knots(block, today, edges))
+    _connect(variable, table, today)
+    return table
+
+
+def _count_weight(plan: Plan) -> float:
+    """What a changed feature adds to the tie-breaker: more than all the sizes of moves together."""
+    return LARGEST_MOVE * len(plan.variables) + 1
+
+
+def _passes(block: Block, evaluation: Evaluation, allowed: Any) -> Any:
+    """Where options are allowed: the filters possibly hold, and the model accepts their values."""
+    for requirement in block.filters:
+        allowed = allowed & evaluation.holds(requirement)[1]
+    for node in block.inputs:
+        if isinstance(node, Apply):
+            allowed = allowed & ~np.isinf(evaluation.value(node))
+    return allowed
+
+
+def _single(plan: Plan, block: Block, today: Evaluation, values: Floats) -> Table:
+    """Staying is evaluated apart from the moves, so that a ladder's values are looked up once for all keys."""
+    (variable,) = block.variables
+    old = today.old[variable.index]
+    moved = Evaluation(today.columns, today.old, {variable.index: values})
+
+    def joined(stay: Any, moves: Any) -> Floats:
+        table = np.empty((len(old), 1 + values.shape[1]))
+        table[:, :1], table[:, 1:] = stay, moves
+        return table
+
+    cost = joined(
+        np.where(_passes(block, today, True), 0.0, np.inf) if block.filters else 0.0,
+        variable.price(old, values),
+    )
+    np.copyto(cost[:, 1:], np.inf, where=~_passes(block, moved, variable.allows(today, values)))
+    tie = joined(0.0, variable.move_size(old, values) + _count_weight(plan))
+    gains = [joined(today.value(share), moved.value(share)) for _, share in block.gains]
+    inputs = [joined(today.value(node), moved.value(node)) for node in block.inputs]
+    return Table([joined(old, values)], cost, tie, cost, 0, gains, inputs)
+
+
+def _joint(plan: Plan, block: Block, today: Evaluation) -> Table:
+    """Every combination of the variables' allowed values, with those that pass the filters moved to the front."""
+    choices = [_choices(variable, today) for variable in block.variables]
+    picks = np.indices([values.shape[1] for values, _, _ in choices]).reshape(len(choices), -1)
+    own, costs, ties = (
+        [choice[part][:, pick] for choice, pick in zip(choices, picks, strict=True)] for part in range(3)
+    )
+    evaluation = Evaluation(
+        today.columns, today.old, {v.index: x for v, x in zip(block.variables, own, strict=True)}
+    )
+    cost: Floats = reduce(np.add, costs)
+    allowed = _passes(block, evaluation, cost < np.inf)
+    first = allowed.copy()
+    first[:, 0] = True
+    kept = np.argsort(~first, axis=1, kind="stable")[:, : first.sum(axis=1).max()]
+    keys = np.arange(len(cost))[:, None]
+
+    def keep(values: Any) -> Floats:
+        table: Floats = np.broadcast_to(values, cost.shape)[keys, kept]
+        return table
+
+    moves = picks > 0
+    return Table(
+        [keep(values) for values in own],
+        keep(np.where(allowed, cost, np.inf)),
+        keep(reduce(np.add, ties) + _count_weight(plan) * moves.sum(axis=0)),
+        keep(reduce(np.maximum, costs)),
+        ((1 << np.arange(len(choices))) @ moves)[kept],
+        [keep(evaluation.value(share)) for _, share in block.gains],
+        [keep(evaluation.value(node)) for node in block.inputs],
+    )
+
+
+def _choices(variable: Variable, today: Evaluation) -> tuple[Floats, Floats, Floats]:
+    """A variable's values, their costs and the sizes of the moves: staying first, then those allowed."""
+    old, ladder = today.old[variable.index], variable.ladder[None, :]
+    allowed = variable.allows(today, ladder)
+    order = np.argsort(~allowed, axis=1, kind="stable")[:, : allowed.sum(axis=1).max()]
+    values, stay = variable.ladder[order], np.zeros_like(old)
+    cost = np.where(allowed[np.arange(len(old))[:, None], order], variable.price(old, values), np.inf)
+    return (
+        np.hstack([old, values]),
+        np.hstack([stay, cost]),
+        np.hstack([stay, variable.move_size(old, values)]),
+    )
+
+
+def _crossings(node: Node, levels: Any, variable: Variable, today: Evaluation) -> Any:
+    """The variable's values at which an affine node reaches each level."""
+    ends = np.array([variable.bounds])
+    at_ends = np.atleast_2d(Evaluation(today.columns, today.old, {variable.index: ends}).value(node))
+    first, last = at_ends[:, :1], at_ends[:, -1:]
+    slope = (last - first) / (ends[0, 1] - ends[0, 0])
+    guess = ends[0, 0] + (levels - first) / slope
+    # One Newton step from there removes the rounding that wide bounds bring.
+    return (
+        guess + (levels - Evaluation(today.columns, today.old, {variable.index: guess}).value(node)) / slope
+    )
+
+
+def _jumps(block: Block, today: Evaluation, edges: dict[Node, Floats]) -> Iterator[Any]:
+    """The values of a wide variable at which anything jumps or bends."""
+    (variable,) = block.variables
+    yield from (today.old[variable.index], *variable.window(today), np.array(variable.column.special))
+    seen: set[Node] = set()
+    for node in (inner for outer in block.nodes for inner in outer.walk(seen) if inner.support):
+        if isinstance(node, Apply):
+            yield _crossings(node.argument, np.array([*node.curve.edges, *node.curve.codes]), variable, today)
+        if node in edges and not (isinstance(node, Apply) and node.curve.is_step):
+            yield _crossings(node.argument if isinstance(node, Apply) else node, edges[node], variable, today)
+    for row in (row for requirement in block.filters for row in requirement.rows):
+        if is_affine(row.slack) and has_slope(row.slack):
+            yield _crossings(row.slack, 0.0, variable, today)
+
+
+def _knots(block: Block, today: Evaluation, edges: dict[Node, Floats]) -> Floats:
+    """Sorted values between which everything is linear: each jump with the values on either side of it."""
+    (variable,) = block.variables
+    keys, (low, high) = len(today.old[variable.index]), variable.bounds
+
+    def side_by_side(parts: Any) -> Floats:
+        return np.hstack([np.broadcast_to(part, (keys, np.atleast_2d(part).shape[1])) for part in parts])
+
+    jumps = side_by_side(_jumps(block, today, edges))
+    jumps = np.where(np.isfinite(jumps), jumps, low).clip(low, high)
+    bends = variable.cost.knots[0]
+    bends = bends[(bends > low) & (bends < high)]
+    parts = [variable.snap(jumps, shift) for shift in (-1, 0, 1)]
+    parts += [variable.snap(bends, shift) for shift in ((-1, 0, 1) if variable.grid else (0,))]
+    return np.sort(side_by_side([*parts, *([] if variable.filled is None else [variable.filled])]), axis=1)
+
+
+def _connect(variable: Variable, table: Table, today: Evaluation) -> None:
+    """Turn each knot into the start of a piece that runs towards the next one."""
+    values, cost = table.own[0], table.cost
+    places = variable.grid.nearest(values) if variable.grid else values
+    gap = np.diff(places, append=places[:, -1:])
+    beyond = np.roll(values, -1, axis=1) > variable.snap(values, 1)
+    runs = beyond & (cost < np.inf) & (np.roll(cost, -1, axis=1) < np.inf)
+    runs[:, 0] = runs[:, -1] = False
+    repeated = gap == 0
+    repeated[:, 0] = repeated[:, -1] = False
+
+    def slope(table: Floats) -> Floats:
+        return np.where(runs, np.diff(table, append=table[:, -1:]) / gap, 0.0)
+
+    curvature = np.zeros(cost.shape)
+    if variable.cost.kind == "l2":
+        unit = float(variable.grid.step) if variable.grid else 1.0
+        weight = np.where(values > today.old[variable.index], *variable.cost.weights[::-1])
+        curvature = np.where(runs, weight * (unit / variable.cost.scale) ** 2, 0.0)
+        cost_slope = 2 * curvature * np.nan_to_num(values - today.old[variable.index]) / unit
+    else:
+        cost_slope = slope(cost)
+    span = np.where(runs, gap - 1 if variable.grid else gap, 0.0)
+    table.pieces = {
+        "span": span,
+        "cost_slope": cost_slope,
+        "curvature": curvature,
+        "tie_slope": slope(table.tie),
+    }
+    table.pieces["gain_slope"] = [slope(gain) for gain in table.gains]
+    cost[repeated] = np.inf

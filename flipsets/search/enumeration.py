@@ -1,0 +1,260 @@
+"""The compiled enumeration of flipsets: solve subproblems best first, and branch on what their solutions break."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flipsets.arrays import Bools, Floats, Ints
+from flipsets.compiled import inner, kernel, routine
+from flipsets.search import subproblems as sub
+from flipsets.search.knapsack import FINISHED, FOUND, STOP, WORK, is_spent
+from flipsets.search.menu import Menu, Options, cost_at, tie_at
+from flipsets.search.subproblems import CLOSED, SETTLED, STATE, UNSETTLED, UNSOLVED, Layout, Pool
+from flipsets.search.subsolver import Scratch, Woods, solve_subproblem
+
+#: Kinds of cut, in the order of `options.Cuts`.
+MINIMAL, SUBSETS, DISJOINT, ACTIONS = range(4)
+#: How a row ended, as in `engine.End`.
+ENOUGH, EXHAUSTED, WORK_LIMIT, TIME_LIMIT = range(4)
+#: A call returns after about this much work, so that Python can see an interruption.
+_WORK_PER_CALL = 4_000_000
+
+
+class Rows(NamedTuple):
+    """What differs between applicants."""
+
+    first: Ints  # [applicant, block] its first option in `Options`
+    need: Floats  # [applicant, row]
+    allowance: Floats
+    today: Floats  # [applicant, tree input]
+
+
+class Request(NamedTuple):
+    items: int
+    cuts: int
+    work: int  # for each item
+    rejected: Ints  # which solutions, counted as they come up, failed the replay in an earlier call
+
+
+class Found(NamedTuple):
+    """Solutions, in the order found. Those that were `rejected` are among them, with an owner of -1."""
+
+    size: Ints  # [1]
+    owner: Ints
+    choice: Ints  # [solution, block] an index in the menu
+    position: Floats
+    optimal: Bools
+    end: Ints  # [applicant]
+    work: Ints
+
+
+@inner
+def _breaks_cut(
+    o: Options, layout: Layout, menu: Menu, pool: Pool, node: int, found: Found, item: int, cuts: int
+) -> bool:
+    if cuts == ACTIONS:
+        for block in range(len(menu.offset)):
+            if (
+                pool.choice[node, block] != found.choice[item, block]
+                or pool.position[node, block] != found.position[item, block]
+            ):
+                return False
+        return True
+    for variable, block in enumerate(layout.block_of):
+        then = sub.moves(o, layout, menu, variable, found.choice[item, block])
+        now = sub.moves(o, layout, menu, variable, pool.choice[node, block])
+        if cuts == DISJOINT:
+            if then and now:
+                return True
+        elif then != now and (then or cuts == SUBSETS):
+            return False
+    return cuts != DISJOINT
+
+
+@inner
+def _branch_on_cut(
+    o: Options,
+    layout: Layout,
+    menu: Menu,
+    whole: Bools,
+    pool: Pool,
+    node: int,
+    found: Found,
+    item: int,
+    cuts: int,
+) -> None:
+    for block in range(len(whole) if cuts == ACTIONS else 0):
+        option, position = found.choice[item, block], -1
+        if whole[block] and len(o.span) and o.span[option + menu.offset[block]] > 0:
+            position = int(found.position[item, block])
+        for kind in range(sub.OTHER, sub.AFTER + 1):
+            if (kind == sub.OTHER) == (position < 0):
+                sub.add(pool, node, UNSOLVED, kind, block, option, position)
+        node = sub.add(pool, node, CLOSED, sub.SAME, block, option, position)
+    for variable in range(len(layout.block_of) if cuts != ACTIONS else 0):
+        moved = sub.moves(o, layout, menu, variable, found.choice[item, layout.block_of[variable]])
+        if cuts == DISJOINT:
+            node = sub.add(pool, node, CLOSED, sub.STAY, variable, 0, 0) if moved else node
+        elif moved or cuts == SUBSETS:
+            sub.add(pool, node, UNSOLVED, sub.STAY if moved else sub.MOVE, variable, 0, 0)
+            if cuts == SUBSETS:
+                node = sub.add(pool, node, CLOSED, sub.MOVE if moved else sub.STAY, variable, 0, 0)
+    if cuts == DISJOINT:
+        pool.links[node, STATE] = UNSOLVED
+
+
+@inner
+def _row_holds(o: Options, menu: Menu, pool: Pool, node: int, row: int) -> bool:
+    total = menu.allowance[row]
+    for block in range(len(menu.offset)):
+        entry, t = pool.choice[node, block] + menu.offset[block], pool.position[node, block]
+        total += o.gain[row, entry] + (t * o.gain_slope[row, entry] if t else 0.0)
+    return total >= menu.need[row]
+
+
+@inner
+def _branch_on_clause(o: Options, layout: Layout, menu: Menu, pool: Pool, node: int) -> bool:
+    """Replace a subproblem by one for each alternative of the first clause that its solution breaks, if any."""
+    for clause in range(len(layout.clause_starts) - 1):
+        met = False
+        for alternative in range(layout.clause_starts[clause], layout.clause_starts[clause + 1]):
+            holds = True
+            for row in range(
+                layout.alternative_starts[alternative], layout.alternative_starts[alternative + 1]
+            ):
+                holds &= _row_holds(o, menu, pool, node, row)
+            met |= holds or sub.is_enforced(pool, node, alternative)
+        if not met:
+            for alternative in range(layout.clause_starts[clause], layout.clause_starts[clause + 1]):
+                sub.add(pool, node, UNSOLVED, sub.ALTERNATIVE, alternative, 0, 0)
+            return True
+    return False
+
+
+@inner
+def _record(o: Options, s: Scratch, pool: Pool, node: int, state: int) -> None:
+    """Keep the solution that the subsolver left in `s.best`."""
+    pool.links[node, STATE] = CLOSED if not state & FOUND else SETTLED if state & FINISHED else UNSETTLED
+    peak = cost = tie = 0.0
+    for block in range(len(s.menu.offset) if state & FOUND else 0):
+        option, t = s.best.choice[block], s.best.position[block]
+        pool.choice[node, block], pool.position[node, block] = option, t
+        entry = option + s.menu.offset[block]
+        cost, tie = cost + cost_at(o, entry, t), tie + tie_at(o, entry, t)
+        if len(o.peak):
+            peak = max(peak, cost_at(o, entry, t) if t else o.peak[entry])
+    pool.key[node, sub.PEAK], pool.key[node, sub.COST], pool.key[node, sub.TIE_BREAK] = peak, cost, tie
+
+
+@inner
+def _step(
+    o: Options, layout: Layout, s: Scratch, request: Request, pool: Pool, node: int, found: Found, first: int
+) -> bool:
+    """Branch on what a solved subproblem's solution breaks; true if it breaks nothing."""
+    for item in range(first, found.size[0]):
+        cuts = request.cuts if found.owner[item] >= 0 else ACTIONS
+        if _breaks_cut(o, layout, s.menu, pool, node, found, item, cuts):
+            pool.links[node, STATE] = CLOSED
+            _branch_on_cut(o, layout, s.menu, s.knapsack.whole, pool, node, found, item, cuts)
+            return False
+    if _branch_on_clause(o, layout, s.menu, pool, node):
+        pool.links[node, STATE] = CLOSED
+        return False
+    return True
+
+
+@routine
+def _list_items(
+    o: Options,
+    layout: Layout,
+    woods: Woods | None,
+    s: Scratch,
+    request: Request,
+    pool: Pool,
+    found: Found,
+    applicant: int,
+) -> Pool:
+    """Append one applicant's items to `found`."""
+    budget, first, items, proved = s.budget, found.size[0], 0, True
+    room = 3 * len(layout.block_of) + len(layout.alternative_starts)
+    sub.start(pool)
+    while items < request.items:
+        node = sub.most_promising(pool)
+        budget[WORK] -= 1 + pool.size[0] // 16
+        if node < 0:
+            break
+        if pool.links[node, STATE] == UNSOLVED:
+            state = 0
+            if not is_spent(budget):
+                sub.restrict(o, layout, pool, node, s.menu)
+                state = solve_subproblem(o, woods, s)
+            _record(o, s, pool, node, state)
+            proved &= state & FINISHED != 0
+            continue
+        if pool.size[0] + room > len(pool.key):
+            pool = sub.grown(pool, room)
+        if _step(o, layout, s, request, pool, node, found, first):
+            item, accepted = found.size[0], True
+            for ordinal in request.rejected:
+                accepted &= ordinal != item - first
+            for block in range(len(s.menu.offset)):
+                found.choice[item, block], found.position[item, block] = (
+                    pool.choice[node, block],
+                    pool.position[node, block],
+                )
+            found.owner[item], found.optimal[item] = applicant if accepted else -1, proved
+            found.size[0] += 1
+            items += accepted
+            if not proved and accepted:
+                break
+            found.work[applicant] += request.work - budget[WORK]
+            budget[WORK] = request.work
+    found.work[applicant] += request.work - budget[WORK]
+    stopped = TIME_LIMIT if budget[STOP] else WORK_LIMIT
+    found.end[applicant] = stopped if not proved else ENOUGH if items == request.items else EXHAUSTED
+    return pool
+
+
+@kernel
+def enumerate_rows(
+    o: Options,
+    layout: Layout,
+    woods: Woods | None,
+    s: Scratch,
+    rows: Rows,
+    request: Request,
+    found: Found,
+    applicant: int,
+    end: int,
+) -> int:
+    """List the items of applicants from `applicant` to before `end`; return the first that it did not reach."""
+    pool, work, menu = sub.new_pool(64, len(s.menu.offset)), 0, s.menu
+    while (
+        applicant < end
+        and work < _WORK_PER_CALL
+        and found.size[0] + request.items + len(request.rejected) <= len(found.owner)
+    ):
+        for block in range(len(menu.offset)):
+            menu.offset[block] = rows.first[applicant, block] - menu.starts[block]
+        for row in range(len(menu.need)):
+            menu.need[row], menu.allowance[row] = rows.need[applicant, row], rows.allowance[applicant, row]
+        for index in range(len(s.today)):
+            s.today[index] = rows.today[applicant, index]
+        s.budget[WORK], found.work[applicant] = request.work, 0
+        pool = _list_items(o, layout, woods, s, request, pool, found, applicant)
+        work += found.work[applicant]
+        applicant += 1
+    return applicant
+
+
+def new_found(capacity: int, blocks: int, end: Ints, work: Ints) -> Found:
+    owner, choice = np.empty(capacity, np.int64), np.empty((capacity, blocks), np.int64)
+    return Found(
+        np.zeros(1, np.int64),
+        owner,
+        choice,
+        np.empty((capacity, blocks)),
+        np.empty(capacity, bool),
+        end,
+        work,
+    )

@@ -1,0 +1,209 @@
+"""Solving one subproblem: by the knapsack search or the tree search, under a cap if the cost is a maximum."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flipsets.arrays import Bools, Floats, Ints
+from flipsets.compiled import inner, routine
+from flipsets.search.branching import Workspace, new_workspace
+from flipsets.search.knapsack import (
+    FINISHED,
+    FOUND,
+    TIE,
+    Knapsack,
+    Solution,
+    copy_solution,
+    new_knapsack,
+    new_solution,
+)
+from flipsets.search.menu import Menu, Options, cheapest, cost_at, tie_at
+from flipsets.search.trees import Forest, best_in_forest, cheapest_in_forest
+
+
+class Woods(NamedTuple):
+    """Tree ensembles, and one subproblem's options as the tree search takes them."""
+
+    forest: Forest
+    best_score: bool  # look for the best score, not the least cost
+    cost: Floats
+    tie: Floats
+    position: Floats
+    inputs: Floats
+    gain: Floats
+    need: Floats
+
+
+class Scratch(NamedTuple):
+    """All the memory that one thread needs."""
+
+    menu: Menu
+    knapsack: Knapsack
+    workspace: Workspace
+    best: Solution
+    spare: Solution
+    held: Solution
+    uncapped: Floats  # [low or high, option]
+    today: Floats
+    budget: Ints
+
+
+def new_scratch(widths: Ints, whole: Bools, rows: int, inputs: int) -> Scratch:
+    starts, blocks = np.concatenate([[0], widths.cumsum()]), len(widths)
+    options = int(starts[-1]) + 1
+    menu = Menu(
+        starts,
+        np.zeros(blocks, np.int64),
+        np.empty(options),
+        np.empty(options),
+        np.zeros(rows, bool),
+        np.zeros(rows),
+        np.zeros(rows),
+        np.zeros(rows, np.int64),
+    )
+    knapsack, workspace = new_knapsack(whole, options, rows + 1), new_workspace(blocks, options, rows + 1)
+    best, spare, held = (new_solution(blocks) for _ in range(3))
+    return Scratch(
+        menu,
+        knapsack,
+        workspace,
+        best,
+        spare,
+        held,
+        np.empty((2, options)),
+        np.zeros(inputs),
+        np.zeros(2, np.int64),
+    )
+
+
+def new_woods(forest: Forest, best_score: bool, options: int, slots: int, rows: int) -> Woods:
+    cost, tie, position = np.zeros((3, options))
+    return Woods(
+        forest,
+        best_score,
+        cost,
+        tie,
+        position,
+        np.zeros((slots, options)),
+        np.zeros((rows, options)),
+        np.zeros(rows),
+    )
+
+
+@inner
+def _plant(o: Options, menu: Menu, woods: Woods) -> None:
+    """Copy the open options. Nothing but cost changes along a piece here, so it counts as its cheaper end."""
+    for row in range(len(menu.need)):
+        woods.need[row] = menu.need[row] - menu.allowance[row] if menu.active[row] else -np.inf
+    for block in range(len(menu.offset)):
+        for option in range(menu.starts[block], menu.starts[block + 1]):
+            entry, low, high = option + menu.offset[block], menu.low[option], menu.high[option]
+            t = 0.0 if low > high else high if high > 0 and o.tie_slope[entry] < 0 else low
+            woods.cost[option] = cost_at(o, entry, t) if low <= high else np.inf
+            woods.tie[option], woods.position[option] = tie_at(o, entry, t), t
+            for slot in range(len(woods.inputs)):
+                woods.inputs[slot, option] = o.inputs[slot, entry]
+            for row in range(len(woods.gain)):
+                woods.gain[row, option] = o.gain[row, entry]
+
+
+@routine
+def _least_sum(o: Options, woods: Woods | None, s: Scratch, any_will_do: bool) -> int:
+    if woods is None:
+        return cheapest(o, s.menu, s.knapsack, s.workspace, s.best, s.spare, any_will_do, s.budget)
+    else:  # noqa: RET505  (Numba compiles only the branch that the type of `woods` selects)
+        _plant(o, s.menu, woods)
+        starts, choice = s.menu.starts, s.best.choice
+        if woods.best_score:
+            state = best_in_forest(
+                woods.forest,
+                s.today,
+                starts,
+                woods.cost,
+                woods.inputs,
+                woods.gain,
+                woods.need,
+                s.budget,
+                choice,
+            )
+        else:
+            state = cheapest_in_forest(
+                woods.forest,
+                s.today,
+                starts,
+                woods.cost,
+                woods.tie,
+                woods.inputs,
+                woods.gain,
+                woods.need,
+                np.inf,
+                s.budget,
+                choice,
+            )
+        for block in range(len(choice) if state & FOUND else 0):
+            s.best.position[block] = woods.position[choice[block]]
+        return state
+
+
+@inner
+def _cap(o: Options, s: Scratch, cap: float) -> float:
+    """Close what has a feature that costs more than `cap`; return the least such cost."""
+    menu, above = s.menu, np.inf
+    for block in range(len(menu.offset)):
+        for option in range(menu.starts[block], menu.starts[block + 1]):
+            entry, low, high = option + menu.offset[block], s.uncapped[0, option], s.uncapped[1, option]
+            peak = o.peak[entry]
+            if high > 0 and o.cost_slope[entry] and low <= high and peak < np.inf:
+                rising, whole = o.cost_slope[entry] > 0, s.knapsack.whole[block]
+                t = (cap * (1 + TIE * whole) - peak) / o.cost_slope[entry]
+                if whole:
+                    t = np.floor(t) if rising else np.ceil(t)
+                if t < high if rising else t > low:
+                    beyond = max(t + whole, low) if rising else min(t - whole, high)
+                    above = min(above, cost_at(o, entry, beyond))
+                    low, high = (low, t) if rising else (t, high)
+            elif peak > cap * (1 + TIE) and low <= high:
+                above, low = min(above, peak), np.inf
+            menu.low[option], menu.high[option] = low, high
+    return above
+
+
+@inner
+def _peak(o: Options, s: Scratch) -> float:
+    peak = 0.0
+    for block in range(len(s.best.choice)):
+        entry, t = s.best.choice[block] + s.menu.offset[block], s.best.position[block]
+        peak = max(peak, cost_at(o, entry, t) if t else o.peak[entry])
+    return peak
+
+
+@routine
+def solve_subproblem(o: Options, woods: Woods | None, s: Scratch) -> int:
+    """Leave the best solution of the restricted menu in `s.best`; return FOUND and FINISHED as they apply.
+
+    For the largest-percentile cost, bisection finds the least cap that has a solution, and the sum is then
+    minimised under it.
+    """
+    capped = len(o.peak) > 0
+    for option in range(s.menu.starts[-1] if capped else 0):
+        s.uncapped[0, option], s.uncapped[1, option] = s.menu.low[option], s.menu.high[option]
+    low, high, tried, above, last = 0.0, np.inf, np.inf, 0.0, not capped
+    while True:
+        state = _least_sum(o, woods, s, not last)
+        if high == np.inf and (last or not state & FOUND):
+            return state
+        if state & FOUND:
+            if last:
+                return state
+            high = _peak(o, s)
+            copy_solution(s.best, s.held)
+        elif state & FINISHED and not last:
+            low = above
+        else:
+            copy_solution(s.held, s.best)
+            return FOUND | (state & FINISHED)
+        last = high - low <= 1e-14 * high or (
+            state & FOUND != 0 and high > tried * (1 + 1e-15)
+        )  # or only rounding is left
+        tried = high if last else (low + high) / 2
+        above = _cap(o, s, tried)
