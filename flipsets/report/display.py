@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from flipsets.errors import FlipsetsError, suggest
+from flipsets.report.text import visible
 from flipsets.report.wording import HEADINGS, PROVED, UNDECIDED, Wording, brief, standing
 from flipsets.results import Flipset, Item, Result, Status
 
 Line = Sequence[str]
 _TEXT_COLUMNS = 2  # the option's number and the feature; the others align right
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
@@ -42,11 +42,6 @@ class _Sheet:
     @property
     def lines(self) -> list[Line]:
         return [line for block in self.blocks for line in block]
-
-
-def visible(text: str) -> str:
-    """Text in which line breaks, terminal escapes and direction overrides are spelt out."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def render(shown: Any, style: str) -> str:

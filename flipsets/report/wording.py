@@ -1,11 +1,12 @@
 """Numbers, values and statuses as a reader sees them, in the problem's own labels and units."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 
 from flipsets.applicants import Cell
 from flipsets.problem import Problem
+from flipsets.report.text import listing
 from flipsets.results import Status
 from flipsets.spec import show
 
@@ -36,14 +37,6 @@ def percent(share: float) -> str:
     if share in (0, 1):
         return f"{share:.0%}"
     return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{share:.1%}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listing(parts: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(parts[:-1])} {last} {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
 class Wording:
@@ -132,3 +125,17 @@ def standing(optimal: Sequence[bool], complete: bool) -> str:
     else:
         cheapest = "Each option is optimal, given those before it."
     return f"{cheapest} {'The list is complete.' if complete else 'There may be further options.'}"
+
+
+_FORMATS: Mapping[str, Callable[[float], str]] = {
+    "share": percent,
+    "number": lambda value: brief(value, 3, ","),
+    "signed": lambda value: f"{'+' if value > 0 else ''}{brief(value, 2, ',')}",
+    "points": lambda value: f"{round(100 * value, 1) + 0.0:+.1f}",
+    "exact": show,
+}
+
+
+def formatted(value: float | None, kind: str) -> str:
+    """A statistic, or a dash where there is none."""
+    return "\N{EN DASH}" if value is None else _FORMATS[kind](value).replace("-", "\N{MINUS SIGN}")
