@@ -1,0 +1,9 @@
+"""Certificates: proofs that no action exists, that an item is cheapest, or that a flipset is complete.
+
+`checker.py` is the trusted part. Everything else here only looks for proofs that it accepts.
+"""
+
+from flipsets.certificates.certificate import Certificate
+from flipsets.certificates.certifying import Certifier, Unproved, certifier
+
+__all__ = ["Certificate", "Certifier", "Unproved", "certifier"]

@@ -1,0 +1,158 @@
+"""Making certificates for one problem. Nothing leaves here before the checker has accepted it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from flipsets.applicants import Cell
+from flipsets.certificates import checker
+from flipsets.certificates.checker import MALFORMED, Checker, Rejected, describe, fault_of
+from flipsets.certificates.prover import Counterexample, Prover, Step, Stopped
+
+if TYPE_CHECKING:
+    from flipsets.problem import Problem
+
+Record = dict[str, Any]
+Applicant = Mapping[str, Cell]
+#: The new own value or level of each feature that is acted on.
+Action = Mapping[str, Cell]
+
+
+@dataclass(frozen=True)
+class Unproved:
+    """Why a claim has no certificate. `action` is an approved action that refutes it, if one was met."""
+
+    reason: str
+    action: dict[str, Cell] | None = None
+    timed_out: bool = False
+
+
+def certifier(problem: "Problem") -> "Certifier":
+    """The problem's one certifier, which keeps what it has worked out for each feature and group."""
+    if (found := problem.cache.get(Certifier)) is None:
+        found = problem.cache[Certifier] = Certifier(problem)
+    assert isinstance(found, Certifier)
+    return found
+
+
+class Certifier:
+    """`effort` multiplies the limit on work, and `deadline` is a value of `time.monotonic()`."""
+
+    def __init__(self, problem: "Problem") -> None:
+        self.problem, self.checker = problem, Checker(problem.document)
+
+    def check_action(self, applicant: Applicant, action: Action) -> str | None:
+        """None if the action is allowed and approved, in exact arithmetic; else the step that fails."""
+        return fault_of(self.checker.check_action, applicant, action)
+
+    def check_record(self, record: Any) -> str | None:
+        """None if the checker accepts a certificate's JSON; else the step that fails."""
+        return fault_of(self.checker.check_record, record)
+
+    def infeasible(
+        self,
+        applicant: Applicant,
+        best: Action | Callable[[], Action | None] | None = None,
+        verdict: Mapping[str, Any] | None = None,
+        effort: float = 1.0,
+        deadline: float | None = None,
+    ) -> Record | Unproved:
+        """Prove that no allowed action is approved.
+
+        `best` is an engine's best-scoring action, or a function that finds it. It is used only where the best
+        score is not simply the sum of each group's best.
+        """
+        record = self._record("infeasible", applicant, best=None, verdict=verdict and dict(verdict))
+        try:
+            record["best"], short = self._groupwise_best(applicant)
+        except (Rejected, *MALFORMED):
+            short = False
+        if record["best"] is None or not record["best"]["proved"]:
+            action = best() if callable(best) else best
+            if action is not None and not fault_of(self.checker.summary, applicant, action):
+                record["best"] = self.checker.summary(applicant, dict(action))
+        if short and not self.check_record(simple := {**record, "proof": [["best"]]}):
+            return simple
+        if record["best"] and not self.check_action(applicant, action := record["best"]["action"]):
+            return Unproved("an approved action exists", action)
+        hint = self._tree_splits(applicant, effort, deadline)
+        if hint and not self.check_record(hinted := {**record, "proof": hint}):
+            return hinted
+        return self._prove(record, effort, deadline, hint)
+
+    def cheapest(
+        self,
+        applicant: Applicant,
+        earlier_actions: Sequence[Action],
+        action: Action,
+        cuts: str = "minimal",
+        effort: float = 1.0,
+        deadline: float | None = None,
+    ) -> Record | Unproved:
+        """Prove that, under the cuts of the earlier items, nothing is cheaper by more than one part in 1e9."""
+        items = [*map(dict, earlier_actions), dict(action)]
+        try:
+            cost = float(max(self.checker.check_action(applicant, action).costs().values()))
+        except (Rejected, *MALFORMED) as error:
+            return Unproved(describe(error))
+        return self._prove(
+            self._record("cheapest", applicant, items=items, cuts=str(cuts), cost=cost), effort, deadline
+        )
+
+    def complete(
+        self,
+        applicant: Applicant,
+        actions: Sequence[Action],
+        cuts: str = "minimal",
+        effort: float = 1.0,
+        deadline: float | None = None,
+    ) -> Record | Unproved:
+        """Prove that the cuts of these items leave no approved action."""
+        return self._prove(
+            self._record("complete", applicant, items=[*map(dict, actions)], cuts=str(cuts)), effort, deadline
+        )
+
+    def _record(self, claim: str, applicant: Applicant, **fields: Any) -> Record:
+        header = {"version": checker.VERSION, "claim": claim, "problem": self.checker.hash}
+        return {**header, "applicant": dict(applicant), **fields}
+
+    def _decode(self, moves: Mapping[str, int | Fraction]) -> dict[str, Cell]:
+        levels = self.checker.levels
+        return {name: levels[name][int(x)] if name in levels else float(x) for name, x in moves.items()}
+
+    def _groupwise_best(self, applicant: Applicant) -> tuple[Record | None, bool]:
+        """The summary of each group's best moves, if they are allowed together, and whether they fall short."""
+        parts = self.checker.parts(applicant, hopeful=True)
+        if (score := self.checker.best_score(parts)) is None:
+            return None, True
+        gap, strict = self.checker.goal(0, score, parts)
+        short = gap < 0 or (strict and gap == 0)
+        action = self._decode({name: x for part in parts for name, x in part.best[1].items()})
+        try:
+            return self.checker.summary(applicant, action), short
+        except Rejected:
+            return None, short
+
+    def _tree_splits(self, applicant: Applicant, effort: float, deadline: float | None) -> list[Step]:
+        return []
+
+    def _prove(
+        self, record: Record, effort: float, deadline: float | None, hint: Sequence[Step] = ()
+    ) -> Record | Unproved:
+        try:
+            system = self.checker.system(record)
+            items = record.get("items") or [{}]
+            near = {n: self.checker.features[n].encode(cell) for n, cell in items[-1].items()}
+            record["proof"] = Prover(system, near, effort, deadline).prove(hint)
+        except Counterexample as found:
+            action = self._decode(found.moves)
+            if self.check_action(record["applicant"], action):
+                return Unproved("approval depends on the model's rounding noise or on its blurred edges")
+            return Unproved("an approved action refutes the claim", action)
+        except Stopped as stop:
+            return Unproved(stop.reason, timed_out=stop.timed_out)
+        except (Rejected, *MALFORMED) as error:
+            return Unproved(describe(error))
+        fault = self.check_record(record)
+        return Unproved(f"the checker rejected the proof at {fault}") if fault else record

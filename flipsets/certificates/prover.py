@@ -1,0 +1,164 @@
+"""The search for a proof: branch and bound whose every leaf the checker's own rule closes. It is not trusted."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from flipsets.certificates import checker
+from flipsets.certificates.checker import Box, Empty, Number, Quantity, Reach, Row, Whole
+from flipsets.certificates.relaxation import Relaxation, Solution, written
+from flipsets.certificates.tree_splits import tree_split
+
+Step = list[Any]
+
+#: The cases that one proof may examine at an effort of 1.
+CASES = 20_000
+#: How many cases one linear program counts as.
+PROGRAM = 4
+
+
+class Stopped(Exception):
+    """The search ended with neither a proof nor a counterexample."""
+
+    def __init__(self, reason: str, timed_out: bool = False) -> None:
+        self.reason, self.timed_out = reason, timed_out
+
+
+class Counterexample(Exception):
+    """These moves meet every requirement, so the claim has no proof."""
+
+    def __init__(self, moves: dict[str, Number]) -> None:
+        self.moves = moves
+
+
+class Prover:
+    """`near` gives values close to which a curved cost must be approximated finely."""
+
+    def __init__(
+        self, system: Whole, near: Mapping[str, Number], effort: float, deadline: float | None
+    ) -> None:
+        self.system, self.work, self.deadline = system, CASES * effort, deadline
+        self.variables = list(system.root.limits)
+        self.ensembles = {
+            name: quantity.derive
+            for name, options in system.requirements.items()
+            for rows in options
+            for quantity, _ in rows[0].form.terms
+            if isinstance(quantity.derive, Reach)
+        }
+        self.choices = {name: options for name, options in system.requirements.items() if len(options) > 1}
+        self.relaxation = Relaxation(system, self.ensembles.keys(), near)
+
+    def prove(self, hint: Sequence[Step] = ()) -> list[Step]:
+        """The steps of a proof. It follows the splits of `hint` first, which lists both sides of each."""
+        for name, options in self.system.requirements.items():
+            if not options:
+                return [["cases", name]]
+        steps: list[Step] = []
+        hints = iter(hint)
+        pending: list[tuple[Box | None, bool]] = [(self.system.root, bool(hint))]
+        while pending:
+            box, hinted = pending.pop()
+            step = next(hints) if hinted else None
+            if step and step[0] != "sum":
+                sides = self._sides(box, step)
+                steps += [step] if box else []
+                pending += [(side, True) for side in reversed(sides)]
+            elif box:
+                if self.deadline is not None and time.monotonic() > self.deadline:
+                    raise Stopped("the time limit ended the search for a proof", timed_out=True)
+                if self.work < 0 or len(steps) >= checker.MAX_STEPS:
+                    raise Stopped("the work limit ended the search for a proof; a higher effort may find one")
+                steps.append(step := step if step and self.system.closes(box, step[1]) else self._step(box))
+                if step[0] != "sum":
+                    pending += [(side, False) for side in reversed(self.system.branches(box, step))]
+        return steps
+
+    def _sides(self, box: Box | None, split: Step) -> list[Box | None]:
+        """Both sides of a split, with None for one that holds no value."""
+        if box is None:
+            return [None, None]
+        sides: list[Box | None] = [*self.system.branches(box, split)]
+        if len(sides) == 2:
+            return sides
+        edge = (checker.rational(split[2]), -(split[0] == "<"))
+        return [*sides, None] if box.range(self.system.quantities[split[1]])[1] <= edge else [None, *sides]
+
+    def _step(self, box: Box) -> Step:
+        self.work -= 1
+        for name in self.ensembles:
+            if self.system.closes(box, {name: 1}):
+                return ["sum", {name: 1}]
+        try:
+            for quantity in self.system.quantities.values():
+                box.range(quantity)
+        except Empty:
+            return ["sum", {}]
+        solution = self.relaxation.solve(box)
+        self.work -= PROGRAM * solution.programs
+        if solution.multipliers is not None:
+            return ["sum", solution.multipliers]
+        undecided = [name for name in self.choices if name not in box.rows and f"{name}#1" not in box.rows]
+        for name in undecided:
+            if not any(all(map(solution.satisfies, rows)) for rows in self.choices[name]):
+                return ["cases", name]
+        if split := solution.split():
+            return split
+        point = self._point(box, solution)
+        at = Box({q: ((x, 0), (x, 0)) for q, x in point.items()}, {})
+        broken = [name for name in self.system.requirements if not self._holds(at, name)]
+        if not broken:
+            raise Counterexample({n: x for part in self.system.parts for n, x in part.moves(point).items()})
+        for name in broken:
+            if name in undecided:
+                return ["cases", name]
+            guide = at if solution.programs else None
+            if name in self.ensembles and (split := tree_split(self.ensembles[name], box, guide)):
+                return split
+        return self._last_resort(box, point, undecided)
+
+    def _last_resort(self, box: Box, point: dict[Quantity, Number], undecided: list[str]) -> Step:
+        """The relaxation looks feasible in floats, but its solution is not."""
+        self.work -= 10 * PROGRAM
+        if (multipliers := self.relaxation.solve_exactly(box)) is not None:
+            return ["sum", multipliers]
+        for name in undecided:
+            return ["cases", name]
+        for quantity in self.variables:
+            (low, _), (high, _) = box.range(quantity)
+            if low < high and quantity.points is not None:
+                return ["<=" if point[quantity] < high else "<", quantity.name, written(point[quantity])]
+        for ensemble in self.ensembles.values():
+            if split := tree_split(ensemble, box, None):
+                return split
+        for quantity in self.system.quantities.values():
+            if split := self.relaxation.any_break(box, quantity):
+                return split
+        raise Stopped(
+            "the answer lies too close to the boundary for a proof, and no printable action is approved"
+        )
+
+    def _point(self, box: Box, solution: Solution) -> dict[Quantity, Number]:
+        """The allowed values nearest to the relaxation's."""
+        point = {}
+        for quantity in self.variables:
+            wanted = solution.values.get(quantity, float(quantity.today))
+            near = self._near(quantity, box, checker.exact(float(f"{wanted:.12g}")))
+            point[quantity] = min(near, key=lambda x: abs(x - wanted))
+        return point
+
+    @staticmethod
+    def _near(quantity: Quantity, box: Box, x: Number) -> Iterator[Number]:
+        for a, b, _, out in quantity.cells(box.range(quantity), [checker.table({x: 0})]):
+            inset = min(Fraction(b - a, 2), Fraction(abs(a) + abs(b), 10**10)) if out else 0
+            yield from (a + inset, b - inset)
+
+    def _holds(self, at: Box, name: str) -> bool:
+        def holds(row: Row) -> bool:
+            return not at.peak(row.form)[0] < (0, int(row.strict))
+
+        try:
+            return any(all(map(holds, rows)) for rows in self.system.requirements[name])
+        except Empty:
+            return False
