@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from flipsets.cli.arguments import add_inputs, add_row, chosen_row
-from flipsets.cli.terminal import count, say
-from flipsets.errors import DataError
+from flipsets.cli.terminal import say
+from flipsets.report.text import plural
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,5 +22,5 @@ def run(arguments: Namespace) -> int:
     applicant = chosen_row(arguments, problem)
     milp = formulate(problem, applicant, 0)
     write_milp(milp, arguments.out)
-    say(f"Wrote {arguments.out}: {count(milp.n_columns, 'variable')}, {count(milp.n_rows, 'constraint')}")
+    say(f"Wrote {arguments.out}: {plural(milp.n_columns, 'variable')}, {plural(milp.n_rows, 'constraint')}")
     return 0

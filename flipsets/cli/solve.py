@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from flipsets.cli.arguments import add_inputs, reading
-from flipsets.cli.terminal import command, count, say
+from flipsets.cli.terminal import command, say
 from flipsets.errors import FlipsetsError
+from flipsets.report.text import plural
 
 if TYPE_CHECKING:
     from flipsets.batch import Run
@@ -72,7 +73,7 @@ def run(arguments: Namespace) -> int:
             stop.add_note("The same command resumes the run.")
             raise
         counts = saved.counts
-        say(f"{count(len(saved), 'row')} in {arguments.out} ({time.monotonic() - began:.1f} s)")
+        say(f"{plural(len(saved), 'row')} in {arguments.out} ({time.monotonic() - began:.1f} s)")
         say(*summary(counts), *_advice(saved))
     return int(counts[Status.INVALID] > 0)
 
@@ -93,7 +94,7 @@ def _print_results(problem: "Problem", data: str, options: dict[str, Any]) -> Ma
         rest = (
             f"; the first {shown} are shown, and --out DIR keeps them all" if counts.total() > shown else ""
         )
-        say(f"{count(counts.total(), 'row')}{rest}", *summary(counts))
+        say(f"{plural(counts.total(), 'row')}{rest}", *summary(counts))
     return counts
 
 

@@ -4,27 +4,19 @@ import os
 import shlex
 import sys
 
-
-def _line(text: str) -> str:
-    from flipsets.report.display import visible
-
-    return visible(text)
+from flipsets.report.text import visible
 
 
 def say(*lines: str) -> None:
     for line in lines:
-        print(_line(line))
+        print(visible(line))
 
 
 def note(line: str) -> None:
-    print(_line(line), file=sys.stderr, flush=True)
+    print(visible(line), file=sys.stderr, flush=True)
 
 
 def command(name: str, path: str | os.PathLike[str], *words: str) -> str:
     """A command that can be pasted into a shell."""
     place = os.fspath(path)
     return shlex.join(["flipsets", name, f"./{place}" if place.startswith("-") else place, *words])
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
