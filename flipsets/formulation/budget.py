@@ -1,0 +1,71 @@
+"""One applicant's calls to the solver: their limits, their statistics, and how they end."""
+
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+from flipsets.engine import End
+from flipsets.options import Options
+from flipsets.solvers import Limits, Milp, Outcome, Solver, Stop
+
+#: The default limit on work per row. A node counts as its MILP's coefficients, plus a fixed part.
+_WORK, _NODE_WORK = 4e8, 2_000
+_LIMITS = {Stop.TIME_LIMIT: End.TIME_LIMIT, Stop.WORK_LIMIT: End.WORK_LIMIT, Stop.GAP_LIMIT: End.WORK_LIMIT}
+
+
+class Stopped(Exception):
+    """A row cannot go on."""
+
+    def __init__(self, end: End, reason: str) -> None:
+        self.end, self.reason = end, reason
+
+
+@dataclass
+class Budget:
+    """Rows take turns, so `seconds` counts only the time since each `resume`."""
+
+    solver: Solver
+    options: Options
+    nodes: int = 0
+    work: float = 0.0
+    seconds: float = 0.0
+    solve_seconds: float = 0.0
+    verdict: dict[str, Any] | None = None
+    _resumed: float = field(default_factory=perf_counter)
+
+    def resume(self) -> None:
+        self._resumed = perf_counter()
+
+    def pause(self) -> None:
+        self.seconds += perf_counter() - self._resumed
+
+    @property
+    def seconds_left(self) -> float | None:
+        limit = self.options.time_limit
+        return None if limit is None else limit - self.seconds - (perf_counter() - self._resumed)
+
+    def solve(self, milp: Milp, cutoff: float | None = None) -> Outcome:
+        """The solver's outcome, unless it has failed, or has stopped at a limit with no solution."""
+        per_node = len(milp.coefficients) + _NODE_WORK
+        nodes = int((_WORK * self.options.effort - self.work) // per_node)
+        outcome = self.solver.solve(milp, Limits(self.seconds_left, nodes, cutoff))
+        self.nodes += outcome.nodes
+        self.work += per_node * max(outcome.nodes, 1)
+        self.solve_seconds += outcome.seconds
+        if outcome.stop is Stop.INFEASIBLE:
+            self.verdict = {"solver": self.solver.name, "status": outcome.raw_status}
+        if outcome.stop in (Stop.FAILED, Stop.UNBOUNDED):
+            raise self.failure(f"failed: {outcome.raw_status or outcome.stop}")
+        if outcome.values is None:
+            self.check(outcome)
+        return outcome
+
+    def check(self, outcome: Outcome) -> None:
+        """Stop the row if the solver stopped at a limit."""
+        if outcome.stop in _LIMITS:
+            raise Stopped(
+                _LIMITS[outcome.stop], f"{self.solver.name} stopped at its {outcome.stop.replace('_', ' ')}"
+            )
+
+    def failure(self, what: str) -> Stopped:
+        return Stopped(End.FAILED, f"{self.solver.name} {what}")

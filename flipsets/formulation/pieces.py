@@ -1,0 +1,96 @@
+"""A ranged variable, whose values are never listed: its pieces, their costs, and how they are refined."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from flipsets.arrays import Floats
+from flipsets.space import Evaluation, Variable
+
+#: Where a refinement cuts a piece, as shares of its length either side of a solution.
+_AROUND = np.array([-1 / 4, -1 / 32, -1 / 256, 0, 1 / 256, 1 / 32, 1 / 4])
+_FIRST_CUTS = 16  # in a curved cost, before any refinement
+_FEW = 32  # knots or steps that a refinement separates all at once
+
+
+def isolating(value: float) -> list[float]:
+    """The edges that make a value a piece of its own."""
+    return [float(np.nextafter(value, -np.inf)), value]
+
+
+def pieces(variable: Variable, today: Evaluation, edges: Iterable[float]) -> tuple[Floats, Floats]:
+    """The end nearer to today's value, and the other end, of each run of allowed values between edges."""
+    old = today.old[variable.index]
+    if not variable.column.usable(old).all():
+        filled = np.array([] if variable.filled is None else [variable.filled])
+        return filled, filled
+    value = float(old.item())
+    low, high = (float(np.asarray(end).item()) for end in variable.window(today))
+    if not low <= high:
+        return np.zeros(0), np.zeros(0)
+    points = [value, *variable.column.special, *_priced(variable)]
+    inner = np.unique(
+        [*edges, *_first_edges(variable, low, high), *(e for p in points for e in isolating(p))]
+    )
+    inner = inner[(inner >= low) & (inner < high)]
+    below, above = np.append(np.nextafter(low, -np.inf), inner), np.append(inner, high)
+    first, last = variable.snap(below), variable.snap(above)
+    first = np.where(first > below, first, variable.snap(below, 1))
+    last = np.where(last <= above, last, variable.snap(above, -1))
+    kept = (first <= last) & (first != value) & variable.column.usable(first)
+    first, last = first[kept], last[kept]
+    return np.where(first > value, first, last), np.where(first > value, last, first)
+
+
+def _priced(variable: Variable) -> list[float]:
+    """The values that a table of costs names."""
+    table = variable.feature.costs if isinstance(variable.feature.costs, dict) else {}
+    return [float(key) for name, row in table.items() for key in (row if isinstance(row, dict) else [name])]
+
+
+def _first_edges(variable: Variable, low: float, high: float) -> Floats:
+    knots = variable.cost.knots[0]
+    if variable.cost.kind == "l2":
+        return np.linspace(low, high, _FIRST_CUTS, endpoint=False)[1:]
+    knots = knots[(knots > low) & (knots < high)]
+    return knots if len(knots) <= _FEW else knots[np.linspace(0, len(knots) - 1, _FIRST_CUTS).astype(int)]
+
+
+def sag(variable: Variable, old: float, start: Floats, end: Floats) -> Floats:
+    """For each piece, a bound on how far the cost falls below its secant."""
+    kind, knots = variable.cost.kind, variable.cost.knots[0]
+    gaps = np.zeros(len(start))
+    if kind in ("l1", "count"):
+        return gaps
+    low, high = np.minimum(start, end), np.maximum(start, end)
+    weight = np.where(start > old, *variable.cost.weights[::-1])
+    if kind == "l2":
+        gaps = weight * np.square((high - low) / variable.cost.scale) / 4
+    elif len(start):
+        points = np.union1d(knots, np.append(low, high))
+        ends = np.sort(np.append(low, high))
+        position = variable.cost.position(points)
+        rise = np.sign(points - old) * (position - np.interp(points, ends, variable.cost.position(ends)))
+        dips = np.append(-rise, 0.0)
+        spans = np.column_stack([points.searchsorted(low), points.searchsorted(high)]).ravel()
+        gaps = np.maximum(np.maximum.reduceat(dips, spans)[::2], 0.0)
+        if kind == "log_percentile":  # convex between knots when rising: Hoeffding's lemma bounds its sag
+            bends = np.append(np.square(np.diff(position)) / 8, 0.0)
+            gaps += np.where(start > old, np.maximum.reduceat(bends, spans)[::2], 0.0)
+        gaps *= weight / variable.cost.scale
+    return np.where(high - low > (float(variable.grid.step) * 1.5 if variable.grid else 0), gaps, 0.0)
+
+
+def refinement(variable: Variable, start: float, end: float, value: float) -> list[float]:
+    """Edges that bring the cost of a piece closer to the truth, most of all near `value`."""
+    low, high = sorted((start, end))
+    if variable.grid and high - low <= _FEW * variable.grid.step:
+        return list(variable.snap(low, np.arange(_FEW)).clip(max=high))
+    knots = variable.cost.knots[0]
+    knots = knots[(knots > low) & (knots < high)]
+    if not len(knots):
+        return list((value + (high - low) * _AROUND).clip(low, high))
+    if len(knots) > _FEW:
+        offsets = np.array([0, 1, 2, 3, 5, 9, len(knots) // 8, len(knots) // 3])
+        knots = knots[(knots.searchsorted(value) + np.append(offsets, -offsets)).clip(0, len(knots) - 1)]
+    return list(knots)

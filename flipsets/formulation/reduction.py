@@ -1,0 +1,215 @@
+"""Making a menu small before the solver sees it. Every step keeps a best action, whatever the rules and cuts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flipsets.arrays import Bools, Floats, Ints
+from flipsets.formulation import trees
+from flipsets.formulation.encoding import Lessons, options_in, tabled_choices
+from flipsets.formulation.layout import Layout
+from flipsets.formulation.menu import CHANGED, COST, SIZE, Menu
+from flipsets.options import Cuts
+
+_GRID = np.linspace(0, 1, 12)
+_ZOOMS = 3
+_RELAXED_ROWS = 4  # how many unmet rows get a Lagrangian bound
+_MOST_SUMS = 200_000  # partial sums that the test for ties may list
+
+
+def undominated(layout: Layout, menu: Menu, lessons: Lessons) -> Menu:
+    """A whole menu without the options that another of the same variable can always replace.
+
+    The other must cost no more, leave every slack at least as large and every atom as it is, and not be
+    what a cut forbids. Cuts on subsets and on actions admit padding, so there a move cannot give way to staying.
+    """
+    if not len(menu.variable):
+        return menu
+    repeats = lessons.cuts is Cuts.ACTIONS and bool(lessons.boxes)
+    padding = repeats or (lessons.cuts is Cuts.SUBSETS and bool(lessons.acted))
+    count, pieces = len(layout.forms), len(menu.table) > 1
+    table = menu.table if np.isfinite(menu.table).all() else np.nan_to_num(menu.table, False, -1e300, -2e300, -2e300)  # fmt: skip
+    if pieces and not repeats:
+        flat = menu.is_piece & (table[0, :count] == table[1, :count]).all(axis=0)
+        menu = menu.collapsed(flat) if flat.any() else menu
+    kept = np.ones(len(menu.variable), bool)
+    if not padding:
+        stay = table[0][:, menu.first[menu.variable]]
+        kept = (table[:, layout.slacks] > stay[layout.slacks]).any(axis=(0, 1))
+        if len(layout.arguments):
+            kept |= (table[:, layout.arguments] != stay[layout.arguments]).any(axis=(0, 1))
+        kept[menu.first] = True
+    # Among options that differ in the main form alone, keep those that beat every cheaper one.
+    others = [row for row in range(count) if row != layout.main or row in layout.arguments]
+    keys = np.vstack([table[0, [*others, *[CHANGED] * padding]], menu.variable])
+    if pieces:
+        keys = np.vstack([np.where(menu.is_piece, np.arange(len(kept)), -1), keys])
+    order = np.lexsort((table[0, SIZE], table[0, CHANGED], table[0, COST], *keys))
+    keys, gain = keys[:, order], table[0, layout.main, order]
+    floor = np.append(0, (keys[:, 1:] != keys[:, :-1]).any(axis=0).cumsum()) * (len(kept) + 1)
+    rank = floor + np.sort(gain).searchsorted(gain) + 1
+    replaces = rank
+    if lessons.boxes:
+        boxed = np.any(
+            [options_in(box, menu) & ~np.isnan(box[0, menu.variable]) for box in lessons.boxes], axis=0
+        )
+        replaces = np.where(boxed[order], floor, rank)
+    kept[order[1:]] &= rank[1:] > np.maximum.accumulate(replaces)[:-1]
+    kept[menu.first] = True
+    return menu.only(kept)
+
+
+def affordable(menu: Menu, lessons: Lessons, peak: float) -> Menu:
+    """Without the options that cost more than `peak`, or that a cut forbids outright."""
+    if peak == np.inf and not lessons.acted:
+        return menu
+    kept = menu.least_cost <= peak
+    for acted in lessons.acted:
+        if lessons.cuts is Cuts.DISJOINT or (lessons.cuts is Cuts.MINIMAL and acted.sum() == 1):
+            kept &= ~acted[menu.variable]
+    kept[menu.first] = True
+    return menu.only(kept)
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    """What rows relaxed by multipliers say about a menu.
+
+    No action that uses an option costs less than its `floor`. With the best multiplier, an action costs at least
+    `bound` plus its options' `reduced` costs. `greedy` holds the options of some actions that meet one row.
+    """
+
+    floor: Floats
+    bound: float
+    reduced: Floats
+    greedy: Ints
+
+
+def relax(layout: Layout, menu: Menu) -> Relaxation:
+    best = Relaxation(menu.least_cost, 0.0, menu.least_cost, np.zeros((0, len(menu.first)), np.int64))
+    gains, needs = _rows(layout, menu)
+    unmet = np.flatnonzero(gains[0][:, menu.first].sum(axis=1) < needs)
+    for row in unmet[:_RELAXED_ROWS]:
+        other = _relax_row(menu, gains[:, row], needs[row])
+        stronger = other if other.bound >= best.bound else best
+        best = Relaxation(
+            np.maximum(best.floor, other.floor), stronger.bound, stronger.reduced, stronger.greedy
+        )
+    return best
+
+
+def _rows(layout: Layout, menu: Menu) -> tuple[Floats, Floats]:
+    """Each separable row as `sum of gains >= need`, wide by its rounding error."""
+    known, rows = menu.known, layout.separable
+    gains = menu.table[:, rows]
+    return np.where(np.isfinite(gains), gains, -1e150), -known.constant[rows] - known.error[rows]
+
+
+def _relax_row(menu: Menu, gains: Floats, need: float) -> Relaxation:
+    """For any multiplier m >= 0, cost >= m * need + the sum over variables of the least cost - m * gain."""
+    stay = gains[0][menu.first]
+    if stay.min(initial=0.0) > -1e150:
+        gains, need = gains - stay[menu.variable], need - stay.sum()
+    prices = menu.table[-1, COST] / gains[-1]
+    prices = prices[(prices > 0) & (prices < np.inf)]
+    low, high = np.log([prices.min() / 4, prices.max() * 64]) if len(prices) else (0.0, 1.0)
+    floor, picks = menu.least_cost, []
+    for _ in range(_ZOOMS):
+        multipliers = np.exp(low + (high - low) * _GRID)[:, None]
+        net = menu.cost[0] - multipliers * gains[0]
+        if len(gains) > 1:
+            net = np.minimum(net, menu.cost[1] - multipliers * gains[1])
+        least = menu.each(np.minimum, net)
+        paid = multipliers[:, 0] * need
+        bounds = paid + least.sum(axis=1) - 1e-13 * (np.abs(paid) + np.abs(least).sum(axis=1))
+        reduced = net - least[:, menu.variable]
+        floor = np.maximum(floor, (reduced + bounds[:, None]).max(axis=0))
+        best, step = int(bounds.argmax()), (high - low) * _GRID[1]
+        low, high = low + (best - 1) * step, low + (best + 1) * step
+        picks.append(reduced)
+    cheapest = menu.each(
+        np.minimum, np.where(np.vstack(picks[1:]) == 0, np.arange(len(floor)), len(floor) - 1)
+    )
+    return Relaxation(floor, float(bounds[best]), reduced[best], _completed(menu, cheapest, gains[0], need))
+
+
+def _completed(menu: Menu, picks: Ints, gains: Floats, need: float) -> Ints:
+    """Each row of picks, with the one change of option that meets the need most cheaply."""
+    replaced = picks[:, menu.variable]
+    meets = gains - gains[replaced] >= need - gains[picks].sum(axis=1, keepdims=True)
+    option = np.where(meets, menu.least_cost - menu.least_cost[replaced], np.inf).argmin(axis=1)
+    picks[np.arange(len(picks)), menu.variable[option]] = option
+    return picks
+
+
+def cheapest_valid(layout: Layout, menu: Menu, lessons: Lessons, picks: Ints) -> Ints | None:
+    """Of some actions, the cheapest that seems to meet the separable rows and the cuts."""
+    gains, needs = _rows(layout, menu)
+    valid = (
+        gains[0][:, picks].sum(axis=2).T >= needs + menu.known.unit[layout.separable] / 2 * layout.strict
+    ).all(axis=1)
+    acts = menu.table[0, CHANGED][picks] > 0
+    for acted in lessons.acted:
+        valid &= (acts != acted).any(axis=1) if lessons.cuts is Cuts.SUBSETS else (~acts & acted).any(axis=1)
+    for box in lessons.boxes:
+        valid &= (~options_in(box, menu)[picks] & ~np.isnan(box[0])).any(axis=1)
+    if not valid.any():
+        return None
+    best: Ints = picks[np.where(valid, menu.least_cost[picks].sum(axis=1), np.inf).argmin()]
+    return best
+
+
+def least_peak(layout: Layout, menu: Menu) -> float:
+    """A cost below which some separable row is out of reach, even if every feature may cost that much."""
+    gains, needs = _rows(layout, menu)
+    levels, peak = np.unique(menu.least_cost), 0.0
+    for gain, need in zip(gains.max(axis=0), needs, strict=True):
+        low, high = 0, len(levels) - 1
+        while low < high and gain[menu.first].sum() < need:
+            middle = (low + high) // 2
+            enough = (
+                menu.each(np.maximum, np.where(menu.least_cost <= levels[middle], gain, -np.inf)).sum()
+                >= need
+            )
+            low, high = (low, middle) if enough else (middle + 1, high)
+        peak = max(peak, levels[low:][:1].sum())
+    return peak
+
+
+def within_trees(layout: Layout, menu: Menu, ceiling: float) -> Bools:
+    """The options with which every ensemble's best affordable leaves could meet its row."""
+    kept = np.ones(len(menu.variable), bool)
+    for form in layout.binding:
+        if len(form.atoms) == 1 and not form.parts and (ensemble := layout.ensembles.get(form.atoms[0][1])):
+            inputs = [each for each in tabled_choices(layout, menu, ensemble) if each is not None]
+            if len(inputs) == len(ensemble.cells):
+                number, choices = (
+                    layout.index[form.node],
+                    trees.menu_choices(menu.variable, menu.least_cost, inputs),
+                )
+                sign, need = menu.known.coefficients[number][0], -menu.known.constant[number]
+                kept &= trees.best_with(ensemble, choices, ceiling, sign, need)
+    return kept
+
+
+def may_tie(
+    menu: Menu, relaxation: Relaxation, cost: float, ceiling: float, penalties: Floats, most: float
+) -> bool:
+    """Whether some options add up to a cost within `ceiling - cost` of `cost`, and to a penalty below `most`.
+
+    It lists sums without regard to the rows, but for the relaxation's bound. In doubt, the answer is yes.
+    """
+    kept = relaxation.floor <= ceiling
+    if menu.is_piece[kept].any():
+        return True
+    limits = np.array([[ceiling], [ceiling - relaxation.bound], [most]])
+    terms = np.array([menu.least_cost, relaxation.reduced, penalties])[:, kept]
+    sums, variable = np.zeros((3, 1)), menu.variable[kept]
+    ends = variable.searchsorted(np.arange(len(menu.first) + 1)).tolist()
+    for first, last in zip(ends, ends[1:], strict=False):
+        if sums.shape[1] * (last - first) > _MOST_SUMS:
+            return True
+        sums = (sums[:, :, None] + terms[:, None, first:last]).reshape(3, -1)
+        if last - first > 1:
+            sums = sums[:, (sums <= limits).all(axis=0)]
+    return bool(((sums <= limits).all(axis=0) & (sums[0] >= 2 * cost - ceiling)).any())
