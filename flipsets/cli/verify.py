@@ -30,5 +30,5 @@ def announce(found: "Verification") -> int:
         say(*found.failures, f"Not verified: {plural(len(found.failures), 'failure')}.")
         return 1
     actions, proofs = (plural(found.checked[kind], kind) for kind in ("action", "certificate"))
-    say(f"Verified: {plural(found.checked['decision'], 'row')}, {actions} and {proofs}, and the hashes match.")
+    say(f"Verified: {plural(found.checked['decision'], 'row')}, {actions} and {proofs}; the hashes match.")
     return 0
