@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from flipsets.report.notice import write_notice
     from flipsets.report.page import write_report
-    from flipsets.report.plot import plot_flipset
+    from flipsets.report.plot import plot_flipset, write_plot
     from flipsets.report.workbook import write_workbook
 
-__all__ = ["plot_flipset", "write_notice", "write_report", "write_workbook"]
+__all__ = ["plot_flipset", "write_notice", "write_plot", "write_report", "write_workbook"]
 
 # Names load on first use, so that printing a result imports neither polars nor Jinja.
 _MODULES = {
     "plot_flipset": "plot",
     "write_notice": "notice",
+    "write_plot": "plot",
     "write_report": "page",
     "write_workbook": "workbook",
 }

@@ -58,8 +58,9 @@ def _result(result: Result, words: Wording) -> _Sheet:
         today = words.outcome(result.score)[0]
         lead.append(f"The {words.quantity} is {today} today; approval needs {words.requirement}.")
     if result.status is Status.INFEASIBLE:
-        best = result.certificate.best_score if result.certificate else None
-        lead += [PROVED, *([] if best is None else [words.best(best)])]
+        lead.append(PROVED)
+        if (proof := result.certificate) and proof.best_score is not None:
+            lead.append(words.best(proof.best_score, proved=proof.best_is_proved))
     elif result.status is Status.NONE_FOUND:
         lead.append(UNDECIDED)
     if result.reason and result.status is not Status.INFEASIBLE:

@@ -99,11 +99,12 @@ class Wording:
         bound = f"{'' if self.cutoff.strict else 'of '}{_COMPARISONS[operator]} {show(self.cutoff.value)}"
         return listing([f"a {self.quantity} {bound}", *self.problem.decision.knock_outs])
 
-    def best(self, score: float) -> str:
+    def best(self, score: float, *, proved: bool) -> str:
         """What a certificate says of the best score within reach."""
         value, margin = self.outcome(score)
         short = f", which misses the cut-off by {margin[1:]}" if margin.startswith("-") else ""
-        return f"No allowed action gives a better {self.quantity} than {value}{short}."
+        which = f"best reachable {self.quantity}" if proved else f"best {self.quantity} found within reach"
+        return f"The {which} is {value}{short}."
 
     def circumstances(self, failed: Sequence[str], broken: Sequence[str], frozen: Sequence[str]) -> list[str]:
         """What else a reader must know about one applicant's position today."""

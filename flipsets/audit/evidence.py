@@ -1,0 +1,59 @@
+"""A run's tables, joined up for the audit."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from flipsets.batch import Run, Solved
+from flipsets.batch.tabulate import SEPARATOR
+from flipsets.errors import DataError
+from flipsets.results import STATUSES
+
+
+class Evidence:
+    """`people` is the results table and `changes` the flipsets table, each with the applicant's `row`."""
+
+    def __init__(self, run: Any) -> None:
+        if not isinstance(run, Solved | str | os.PathLike):
+            raise DataError(f"expected a run folder or what solve_many returns, got a {type(run).__name__}")
+        self.run = run if isinstance(run, Solved) else Run.open(run)
+        self.problem, self.applicants = self.run.problem, self.run.applicants
+        self.folder: Path | None = self.run.folder if isinstance(self.run, Run) else None
+        results = self.run.table("results").with_columns(row=pl.int_range(pl.len()))
+        self.changes = self.run.table("flipsets").join(results["id", "row"], on="id", maintain_order="left")
+        cheapest = self.changes.filter(item=1).unique("row").select("row", "optimal")
+        names = pl.col("failed", "broken", "frozen").str.split(SEPARATOR).list.filter(pl.element() != "")
+        self.people = results.join(cheapest, on="row", how="left", maintain_order="left").with_columns(
+            names, score=pl.when(pl.col("status") != "invalid").then("score")
+        )
+        self._refuse_contradictions()
+
+    def _refuse_contradictions(self) -> None:
+        people, found = self.people, pl.col("status") == "recourse"
+        fits = (
+            pl.col("status").is_in([status.value for status in STATUSES])
+            & (found == pl.col("optimal").is_not_null())
+            & (found == pl.col("cost").is_not_null())
+            & (pl.col("score").is_not_null() | pl.col("status").is_in(["invalid", "none_found"]))
+        )
+        known = self.changes["feature"].is_in([column.name for column in self.problem.columns]).all()
+        if not (known and len(people) == len(self.applicants) == len(people.filter(fits))):
+            raise DataError(f"{self.folder}: its tables contradict each other; `flipsets verify` says where")
+
+    @cached_property
+    def needs_milp(self) -> bool:
+        """Whether a MILP solver, not the search, answered most of the denied."""
+        engines = self.people["engine"].filter(self.people["engine"] != "")
+        return 2 * int((engines != "search").sum()) > len(engines)
+
+    def encode(self, features: pl.Series, cells: pl.Series) -> pl.Series:
+        """Cells of the flipsets table as this problem's engines hold them: a text level becomes its code."""
+        values = cells.cast(pl.Float64, strict=False)
+        for column in self.problem.columns:
+            if column.levels is not None and (mine := (features == column.name) & cells.is_not_null()).any():
+                codes = {cell: column.encode(cell) for cell in cells.filter(mine).unique()}
+                values = values.scatter(mine.arg_true(), cells.filter(mine).replace_strict(codes))
+        return values

@@ -1,0 +1,97 @@
+"""The applicants that the report's script lists, packed to fit one file."""
+
+import base64
+import gzip
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from flipsets.arrays import Ints
+from flipsets.audit.groups import DENIED
+from flipsets.report.dossiers import Dossiers
+from flipsets.report.wording import HEADINGS, PROVED, UNDECIDED, brief
+from flipsets.results import Status
+from flipsets.spec import show
+
+MOST_LISTED = 150_000
+#: No further block of pages is added once the packed data has this many bytes, or this many lines of plans.
+MOST_BYTES, MOST_LINES = 12_000_000, 1_200_000
+_BLOCK = 1000
+_ONE_MORE = "`flipsets report` with `--applicant ID` includes any one"
+_MEANINGS = {
+    Status.APPROVED: "This application is approved as it is.",
+    Status.RECOURSE: "Denied today. Each option below was checked against the action set and the model.",
+    Status.INFEASIBLE: PROVED,
+    Status.NONE_FOUND: f"{UNDECIDED} This is not a finding that there is none.",
+    Status.INVALID: "This row could not be used, so it has no decision and is in no share.",
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    data: list[tuple[str, str]]  # (element id, packed JSON)
+    coverage: str
+    places: Mapping[str, int]  # each listed id's position, from 1
+
+
+def _pack(content: Any) -> str:
+    text = json.dumps(content, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
+
+
+def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
+    """Everyone, or as many as fit: `wanted` rows first, then those not approved, in the order of the run."""
+    audit, words = dossiers.audit, dossiers.words
+    others = np.setdiff1d(np.arange(len(audit.people)), wanted)
+    approved = (audit.people["status"] == "approved").to_numpy()[others]
+    rows = np.concatenate([wanted, np.sort(others[approved.argsort(kind="stable")[:MOST_LISTED]])])
+    people = audit.people[rows]
+    scores, costs = people["score"].to_list(), people["cost"].to_list()
+    index = {
+        "ids": people["id"].to_list(),
+        "statuses": people["status"].to_list(),
+        "scores": ["" if score is None else words.outcome(score)[0] for score in scores],
+        "costs": ["" if cost is None else brief(cost) for cost in costs],
+        "groups": [audit.levels(name)["level"][rows].cast(pl.String).to_list() for name in audit.groups],
+        "group_names": audit.groups,
+        "block": _BLOCK,
+        "denied": DENIED,
+        "headings": HEADINGS,
+        "meanings": _MEANINGS,
+        "quantity": words.quantity,
+        "title": words.quantity.capitalize(),
+        "cutoff": show(words.cutoff.value),
+        "sign": words.cutoff.sign,
+        "requirement": words.requirement,
+        "method": f"{reasons} Reasons include what cannot change, so they are not advice.",
+        "no_reasons": f"They were not analysed for this applicant; {_ONE_MORE}."
+        if dossiers.has_reasons
+        else reasons,
+        "no_explanation": f"What blocks this applicant was not analysed; {_ONE_MORE}.",
+        "no_page": f"This applicant's details did not fit in this file; {_ONE_MORE}.",
+    }
+    data = [("list-data", _pack(index))]
+    size, lines, paged = len(data[0][1]), 0, 0
+    while paged < len(rows) and size < MOST_BYTES and lines < MOST_LINES:
+        block = rows[paged : paged + _BLOCK]
+        pages = dossiers.of(block)
+        data.append((f"pages-{paged // _BLOCK}", _pack(pages)))
+        lines += sum(len(option["lines"]) for page in pages for option in page.get("options", ()))
+        size, paged = size + len(data[-1][1]), paged + len(block)
+    places = {id: place for place, id in enumerate(people["id"], 1)}
+    return Listing(data, _coverage(len(audit.people), len(rows), paged), places)
+
+
+def _coverage(total: int, listed: int, paged: int) -> str:
+    limits = []
+    if listed < total:
+        limits.append(f"The list holds {listed:,} of the {total:,}, taking those not approved first.")
+    if paged < listed:
+        limits.append(f"The first {paged:,} listed have their details here.")
+    if not limits:
+        return "Everyone in the run is listed."
+    return f"{' '.join(limits)} The run's tables hold everyone, and {_ONE_MORE}."
