@@ -28,7 +28,7 @@ def undominated(layout: Layout, menu: Menu, lessons: Lessons) -> Menu:
     repeats = lessons.cuts is Cuts.ACTIONS and bool(lessons.boxes)
     padding = repeats or (lessons.cuts is Cuts.SUBSETS and bool(lessons.acted))
     count, pieces = len(layout.forms), len(menu.table) > 1
-    table = menu.table if np.isfinite(menu.table).all() else np.nan_to_num(menu.table, False, -1e300, -2e300, -2e300)  # fmt: skip
+    table = np.where(np.isfinite(menu.table), menu.table, np.where(np.isnan(menu.table), -1e300, -2e300))
     if pieces and not repeats:
         flat = menu.is_piece & (table[0, :count] == table[1, :count]).all(axis=0)
         menu = menu.collapsed(flat) if flat.any() else menu
@@ -89,7 +89,7 @@ def relax(layout: Layout, menu: Menu) -> Relaxation:
     best = Relaxation(menu.least_cost, 0.0, menu.least_cost, np.zeros((0, len(menu.first)), np.int64))
     gains, needs = _rows(layout, menu)
     unmet = np.flatnonzero(gains[0][:, menu.first].sum(axis=1) < needs)
-    for row in unmet[:_RELAXED_ROWS]:
+    for row in unmet[: _RELAXED_ROWS if len(menu.variable) else 0]:
         other = _relax_row(menu, gains[:, row], needs[row])
         stronger = other if other.bound >= best.bound else best
         best = Relaxation(
