@@ -99,10 +99,10 @@ class Tabulated:
         )
 
     def _shortfalls(self) -> dict[str, pl.Series]:
-        from flipsets.certificates import Certificate
-
         figures = np.full((2, len(self.answers)), np.nan)
         for row in np.flatnonzero(self.answers.status == Status.INFEASIBLE.code).tolist():
+            from flipsets.certificates import Certificate
+
             proof = Certificate(self.problem, self.answers.certificates[row][0])
             figures[:, row] = proof.best_score, proof.shortfall
         return {"best_score": _numbers(figures[0]), "shortfall": _numbers(figures[1])}

@@ -1,6 +1,8 @@
 """The command line. Only the chosen command's module is imported, so that `--help` answers at once."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -51,8 +53,12 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    if argv is None and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if argv is None:  # this process is ours
+        # Garbage collection during imports and at exit would be a third of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parse(list(sys.argv[1:] if argv is None else argv) or ["--help"])
         status: int = arguments.run(arguments)
