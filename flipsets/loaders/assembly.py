@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from flipsets.arrays import Floats, Ints
 from flipsets.errors import ModelError
 from flipsets.loaders.columns import Column, combine
-from flipsets.loaders.floats import ALWAYS
+from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.pieces import IDENTITY, results, step_curve
 from flipsets.models import UNDEFINED, Additive, Curve, Input, Levels, Model, Network, Nodes, Trees
 from flipsets.models.validation import check_nodes
@@ -103,24 +103,23 @@ def _move_splits(column: Column, nodes: Nodes, splits: Ints, missing: float) -> 
 
 
 class SplitColumns:
-    """A model's columns, followed by one for each distinct categorical split, which is 0 on its left."""
+    """A model's columns, followed by one for each distinct categorical split, which is 0 on its left.
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = list(columns)
+    `before` gives, for each code, the last number that the library reads as a smaller code.
+    """
+
+    def __init__(self, columns: Sequence[Column], before: Callable[[Floats], Floats] = below) -> None:
+        self.columns, self._before = list(columns), before
         self._known: dict[tuple[int, tuple[int, ...]], int] = {}
 
-    def membership(self, index: int, codes: Iterable[int], listed_left: bool, zero_from: float = 0.0) -> int:
-        """The column that tests whether column `index`, truncated to an integer, is among the codes.
-
-        `zero_from` is the least value that counts as code 0.
-        """
+    def membership(self, index: int, codes: Iterable[int], listed_left: bool) -> int:
+        """The column that tests whether column `index` is among the codes."""
         key = (index, tuple(sorted(set(codes))))
         if key not in self._known:
-            bounds = np.union1d(key[1], np.add(key[1], 1))
-            listed = np.append(False, np.isin(bounds, key[1]))
-            edges = np.nextafter(np.where(bounds == 0, zero_from, bounds), -np.inf)
+            bounds = np.union1d(key[1], np.add(key[1], 1)).astype(float)
+            sides = np.append(False, np.isin(bounds, key[1])) != listed_left
             self._known[key] = len(self.columns)
-            self.columns.append(self.columns[index].then(step_curve(edges, listed != listed_left)))
+            self.columns.append(self.columns[index].then(step_curve(self._before(bounds), sides)))
         return self._known[key]
 
 

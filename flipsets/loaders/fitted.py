@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from flipsets.errors import FlipsetsError, ModelError
-from flipsets.loaders.columns import Column
+from flipsets.loaders.columns import Column, Raw
 from flipsets.loaders.options import Options
 from flipsets.loaders.original import Fitted, quietly, reconcile
 from flipsets.loaders.pieces import IDENTITY, step_curve
 from flipsets.loaders.wrappers import Unwrapped, unwrap
-from flipsets.models import Input, Levels, Model, Network
+from flipsets.models import Input, Levels, Model, Network, Trees
 from flipsets.models.scorecards import SpecialBin
 from flipsets.models.validation import checked
 
@@ -51,19 +51,14 @@ def _read(source: Any, options: Options) -> Model:
     names, named = _column_names(parts, reader)
     columns = options.columns(names)
     raws, dropped = tuple(column.raw for column in columns), list[Column]()
-    if given := options.categories:
-        if library != "lightgbm" or parts.steps:
-            raise ModelError(
-                "model.categories applies to a fitted object only if it is a bare LightGBM model"
-            )
-        for raw in raws:
-            raw.categories = given.get(raw.name)
+    if options.categories and (library not in ("lightgbm", "xgboost") or parts.steps):
+        raise ModelError("model.categories applies only to LightGBM or XGBoost outside a pipeline")
     if parts.steps:
         from flipsets.loaders.sklearn_steps import transform
 
         for step in parts.steps:
             columns = transform(step, columns, dropped)
-    model = _with_dropped(reader.read_fitted(parts.final, columns), dropped)
+    model = _in_order(_with_dropped(reader.read_fitted(parts.final, columns), dropped), raws)
     for adjust in reversed(parts.adjustments):
         model = adjust(model)
     if model.classes and hasattr(source, "classes_"):
@@ -106,3 +101,17 @@ def _with_dropped(model: Model, dropped: list[Column]) -> Model:
         (weights, biases), *rest = form.layers
         form = Network(((np.pad(weights, ((0, len(guards)), (0, 0))), biases), *rest))
     return replace(model, inputs=(*model.inputs, *guards.values()), form=form)
+
+
+def _in_order(model: Model, raws: tuple[Raw, ...]) -> Model:
+    """With its features in the order of the fitted columns, which is how an array of applicants is read."""
+    position = {raw.name: index for index, raw in enumerate(raws)}
+    order = np.argsort([position[item.feature] for item in model.inputs], kind="stable")
+    form = model.form
+    if isinstance(form, Trees):
+        moved = np.append(np.argsort(order), -1)  # a leaf's -1 stays
+        form = replace(form, nodes=form.nodes._replace(input=moved[form.nodes.input]))
+    elif isinstance(form, Network):
+        (weights, biases), *rest = form.layers
+        form = Network(((weights[order], biases), *rest))
+    return replace(model, inputs=tuple(model.inputs[index] for index in order), form=form)

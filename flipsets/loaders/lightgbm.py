@@ -17,7 +17,7 @@ from flipsets import limits
 from flipsets.errors import ModelError
 from flipsets.loaders.assembly import SplitColumns, tree_model
 from flipsets.loaders.columns import Column
-from flipsets.loaders.floats import ALWAYS, above, below
+from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.options import Options
 from flipsets.models import Classes, Link, Model, Quantity, Trees
 from flipsets.models.forms import join_trees
@@ -30,12 +30,11 @@ def read_text(text: str, options: Options) -> Model:
     options.allow("a LightGBM file", "features", "categories")
     text = text.replace("\r\n", "\n")
     names = _fields(text.partition("\nTree=")[0])["feature_names"].split(" ")
-    return _read(text, options.columns(names), options.categories)
+    return _read(text, options.columns(names))
 
 
 def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
-    given = {column.raw.name: column.raw.categories for column in columns if column.raw.categories}
-    model = _read(getattr(estimator, "booster_", estimator).model_to_string(), columns, given or None)
+    model = _read(getattr(estimator, "booster_", estimator).model_to_string(), columns)
     is_regressor = hasattr(estimator, "booster_") and not hasattr(estimator, "classes_")
     return replace(model, classes=None) if is_regressor else model
 
@@ -53,7 +52,7 @@ def predict(estimator: Any, quantity: Quantity, data: Any) -> Any:
     return booster.predict(data, raw_score=True) / (rounds if is_forest else 1)
 
 
-def _read(text: str, columns: Sequence[Column], categories: dict[str, Any] | None) -> Model:
+def _read(text: str, columns: Sequence[Column]) -> Model:
     body, end, footer = text.partition("\nend of trees")
     if not end:
         raise ModelError("the LightGBM model is cut short: it has no 'end of trees' line")
@@ -66,10 +65,11 @@ def _read(text: str, columns: Sequence[Column], categories: dict[str, Any] | Non
         raise ModelError(f"the LightGBM objective {header['objective']!r:.40} is not supported")
     if any(tree.get("is_linear", "0") != "0" for tree in trees):
         raise ModelError("a LightGBM model with linear leaves (linear_tree) is not supported")
-    if categories is None:
-        categories = _stored_categories(header, footer, columns)
+    given = {column.raw.name: column.raw.categories for column in columns if column.raw.categories}
+    categories = given or _stored_categories(header, footer, columns)
     columns = [c.encode(categories[c.raw.name], math.nan) if c.raw.name in categories else c for c in columns]
-    splits, zero_missing = SplitColumns(columns), dict[int, int]()
+    splits = SplitColumns(columns, lambda codes: np.where(codes == 0, -1.0, below(codes)))  # it truncates
+    zero_missing: dict[int, int] = {}
     parts = [_tree(tree, splits, len(columns), zero_missing) for tree in trees]
     nodes, cover = join_trees([part[:5] for part in parts]), np.concatenate([part[5] for part in parts])
     divisor = float(len(trees)) if "average_output" in header else 1.0
@@ -125,7 +125,7 @@ def _tree(tree: dict[str, str], splits: SplitColumns, width: int, zero_missing: 
     for node in np.flatnonzero(is_category):
         bits = words[bounds[int(given[node])] : bounds[int(given[node]) + 1]].view(np.uint8)
         codes = np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist()
-        reads[node], value[node] = splits.membership(reads[node], codes, True, zero_from=above(-1.0)), 0.5
+        reads[node], value[node] = splits.membership(reads[node], codes, listed_left=True), 0.5
     left, right = (np.where(c < 0, len(reads) + ~c, c) for c in (array("left_child"), array("right_child")))
     none = np.full(len(leaves), -1)
     cover = np.append(array("internal_count", float), array("leaf_count", float))

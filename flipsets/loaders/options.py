@@ -59,4 +59,4 @@ class Options:
         for name in self.categories or {}:
             if name not in names:
                 raise ModelError(f"model.categories: unknown feature {name!r}; {suggest(name, names)}")
-        return [Column(Raw(str(name))) for name in names]
+        return [Column(Raw(str(name), categories=(self.categories or {}).get(name))) for name in names]

@@ -172,17 +172,12 @@ class Fields:
             ]
             return self[name].then(step_curve(edges, values, missing))
         elif element.tag == "MapValues" and len(pairs := element.findall("FieldColumnPair")) == 1:
-            name, key, output = (
-                pairs[0].attrib["field"],
-                pairs[0].attrib["column"],
-                element.attrib["outputColumn"],
+            name = pairs[0].attrib["field"]
+            keys = (
+                self.constant(text, self.type(name)) for text in _cells(element, pairs[0].attrib["column"])
             )
-            table = {
-                self.constant(row.findtext(key.rpartition(":")[2]), self.type(name)): self.constant(
-                    row.findtext(output.rpartition(":")[2]), kind
-                )
-                for row in reversed(element.findall("InlineTable/row"))
-            }
+            outputs = (self.constant(text, kind) for text in _cells(element, element.attrib["outputColumn"]))
+            table = dict(reversed([*zip(keys, outputs, strict=True)]))  # the first row that matches
             return self[name].lookup(table, otherwise, missing)
         else:
             raise unsupported(f"{element.tag} {element.get('function', '')}".strip())
@@ -202,6 +197,11 @@ class Fields:
         )
 
 
+def _cells(mapping: Element, column: str) -> list[str]:
+    tag = column.rpartition(":")[2]
+    return [cell.text or "" for cell in mapping.iterfind("InlineTable/row/*") if cell.tag == tag]
+
+
 def _named_levels(root: Element) -> dict[str, list[str]]:
     """For each field, the texts that the document compares it with."""
     named: dict[str, list[str]] = {}
@@ -215,11 +215,10 @@ def _named_levels(root: Element) -> dict[str, list[str]]:
         texts = [element.attrib["value"]] if "value" in element.attrib else array(element.findtext("Array"))
         if element.tag == "MapValues":
             for pair in element.iterfind("FieldColumnPair"):
-                name, key = pair.attrib["field"], pair.attrib["column"].rpartition(":")[2]
-                texts = [row.findtext(key) or "" for row in element.iterfind("InlineTable/row")]
-        for _ in copies:
-            name = copies.get(name, name)
+                name, texts = pair.attrib["field"], _cells(element, pair.attrib["column"])
         if name and texts:
+            for _ in copies:
+                name = copies.get(name, name)
             named.setdefault(name, []).extend(texts)
     return named
 

@@ -37,6 +37,7 @@ def read_document(document: dict[str, Any], options: Options) -> Model:
     limits.check_limit("features of the model", count, limits.FEATURES)
     entries = _feature_map(options)
     if len(entries) == count and "c" not in learner.get("feature_types", []):
+        options.allow("an XGBoost file whose columns a feature map names", "feature_map", "trees")
         columns = _mapped_columns(entries, learner)
     else:
         columns = options.columns(learner.get("feature_names") or [f"f{index}" for index in range(count)])
@@ -49,7 +50,7 @@ def read_document(document: dict[str, Any], options: Options) -> Model:
     wrapped = "scikit_learn" in learner.get("attributes", {})
     best = options.trees == "best" if options.trees else wrapped
     coded = categories if "c" in learner.get("feature_types", []) else {}
-    return _read(learner, columns, coded | (options.categories or {}), best)
+    return _read(learner, columns, coded, best)
 
 
 def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
@@ -103,8 +104,11 @@ def _read(
             trees = trees[: max(int(learner["attributes"]["best_iteration"]) + 1, 0) * per_round]
         weights = booster.get("weight_drop") or forest.get("weight_drop") or [1.0] * len(trees)
         limits.check_limit("trees in the model", len(trees), limits.TREES)
-        splits = SplitColumns(columns)
-        parts = [_tree(tree, weights[index], splits, len(columns)) for index, tree in enumerate(trees)]
+        splits = SplitColumns(columns, lambda codes: before_float32(below(codes)))
+        start = intercept if booster["name"] == "dart" else 0.0
+        parts = [
+            _tree(tree, (start, weights[index]), splits, len(columns)) for index, tree in enumerate(trees)
+        ]
         nodes, cover = join_trees([part[:5] for part in parts]), np.concatenate([part[5] for part in parts])
         model = tree_model(splits.columns, Trees(nodes, intercept, 1.0, "float32", cover))
     if objective in LOGISTIC:
@@ -122,13 +126,15 @@ def _logit32(probability: np.float32) -> float:
     return -math.log(np.float32(1) / probability - np.float32(1))
 
 
-def _tree(tree: dict[str, Any], weight: float, splits: SplitColumns, width: int) -> list[Any]:
+def _tree(tree: dict[str, Any], dart: tuple[float, float], splits: SplitColumns, width: int) -> list[Any]:
+    """DART scores each tree from the intercept, takes that off again, and applies the tree's weight."""
+    start, weight = np.array(dart, np.float32)
     left, right = (np.array(tree[side], np.int64) for side in ("left_children", "right_children"))
     value = np.array(tree["split_conditions"], np.float32)
     reads = np.where(left < 0, -1, np.array(tree["split_indices"], np.int64))
     if reads.max() >= width or int(tree["tree_param"].get("size_leaf_vector", 1)) > 1:
         raise ModelError("an XGBoost tree reads an unknown column, or has vector leaves")
-    value = np.where(left < 0, value * np.float32(weight), before_float32(below(value.astype(float))))
+    value = np.where(left < 0, (start + value - start) * weight, before_float32(below(value.astype(float))))
     keys = ("categories_nodes", "categories_segments", "categories_sizes")
     for node, start, size in zip(*(tree.get(key, []) for key in keys), strict=True):
         if left[node] >= 0:
@@ -149,16 +155,24 @@ def _tree(tree: dict[str, Any], weight: float, splits: SplitColumns, width: int)
     return arrays
 
 
-def _encoded(columns: Sequence[Column], forest: dict[str, Any], given: dict[str, Any]) -> list[Column]:
+def _encoded(columns: Sequence[Column], forest: dict[str, Any], mapped: dict[str, Any]) -> list[Column]:
     """Category columns as codes. Files from XGBoost 3.1 on hold the categories themselves."""
     result = list(columns)
     stored = forest.get("cats", {}).get("enc") or [{"values": []}] * len(columns)
     for index, (column, entry) in enumerate(zip(columns, stored, strict=True)):
-        levels = entry["values"]
-        if entry.get("offsets"):
-            text = bytes(byte % 256 for byte in levels)
-            levels = [text[start:end].decode() for start, end in pairwise(entry["offsets"])]
-        if levels := levels or given.get(column.raw.name):
+        name, levels, stated = column.raw.name, entry["values"], column.raw.categories
+        if offsets := entry.get("offsets"):
+            # XGBoost counts characters but stores bytes, which cuts non-ASCII names short.
+            if all(0 <= byte < 128 for byte in levels):
+                levels = [bytes(levels[start:end]).decode() for start, end in pairwise(offsets)]
+            elif len(levels := stated or mapped.get(name, [])) != len(offsets) - 1:
+                raise ModelError(
+                    f"XGBoost does not store the non-ASCII categories of {name!r} faithfully: list all "
+                    f"{len(offsets) - 1}, in order, as model.categories"
+                )
+        if levels and stated and levels != stated:
+            raise ModelError(f"model.categories: the model holds other categories for {name!r}")
+        if levels := levels or stated or mapped.get(name):
             result[index] = column.encode(levels, other=UNDEFINED)
     return result
 

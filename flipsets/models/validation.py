@@ -28,7 +28,10 @@ def checked(model: Model) -> Model:
     if isinstance(form, Trees):
         check_nodes(form.nodes, len(model.inputs))
         _require(1 <= form.divisor < LARGEST, "the divisor is below 1")
-        _require(form.cover is None or form.cover.shape == form.nodes.input.shape, "a node has no cover")
+        cover = np.zeros(len(form.nodes.input)) if form.cover is None else form.cover
+        _require(
+            cover.shape == form.nodes.input.shape and bool(np.isfinite(cover).all()), "a node has no cover"
+        )
     if isinstance(form, Network):
         _check_layers(form, len(model.inputs))
     else:

@@ -68,7 +68,7 @@ def on_every_threshold(model, rows):
     return {name: column[accepted] for name, column in result.items()}
 
 
-def assert_same(estimator, frame, score, exact=True):
+def assert_same(estimator, frame, score):
     """`score(frame)` is the library's own. Trees must match it bit for bit, others within their noise."""
     model = load_model(estimator)
     stored = model_from_json(json.loads(json.dumps(model_to_json(model), allow_nan=False)))
@@ -81,7 +81,7 @@ def assert_same(estimator, frame, score, exact=True):
         with quietly():
             theirs = np.asarray(score(full), float)
         if isinstance(model.form, Trees):
-            allowed = 0 if exact else 4 * model.form.rounding
+            allowed = 0
         else:
             allowed = model.noise * (
                 1 + abs(getattr(model.form, "intercept", 0)) + abs(model.inputs_of(rows)).sum(axis=0)

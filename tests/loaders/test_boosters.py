@@ -60,12 +60,7 @@ def assert_file_agrees(path, model, frame, **options):
 def test_xgboost(estimator):
     frame, good = applicants(blanks=True)
     fitted = estimator.fit(frame[NUMBERS], good)
-    assert_same(
-        fitted,
-        frame[NUMBERS],
-        lambda rows: fitted.predict(rows, output_margin=True),
-        fitted.booster != "dart",
-    )
+    assert_same(fitted, frame[NUMBERS], lambda rows: fitted.predict(rows, output_margin=True))
 
 
 def test_every_base_score_gives_the_library_s_intercept():
@@ -91,11 +86,26 @@ def test_xgboost_categories(tmp_path):
     fitted.save_model(tmp_path / "model.json")
     assert_file_agrees(tmp_path / "model.json", model, frame)
     document = json.loads((tmp_path / "model.json").read_text())
+    with pytest.raises(ModelError, match="other categories for 'home'"):
+        load_model(tmp_path / "model.json", categories={"home": LEVELS[::-1]})
     del document["learner"]["gradient_booster"]["model"]["cats"]  # as before XGBoost 3.1
     (tmp_path / "old.json").write_text(json.dumps(document))
     assert_file_agrees(
         tmp_path / "old.json", model, frame, categories={"home": LEVELS, "cards": [4, 3, 2, 1, 0]}
     )
+
+
+def test_xgboost_categories_as_codes_or_beyond_ascii():
+    frame, good = applicants(blanks=True)
+    coded = xgb(enable_categorical=True, feature_types=["q", "q", "c"]).fit(frame[NUMBERS].to_numpy(), good)
+    numbers = frame[NUMBERS].set_axis(["f0", "f1", "f2"], axis=1)
+    assert_same(coded, numbers, lambda rows: coded.predict(rows.to_numpy(), output_margin=True))
+    frame = frame.astype({"home": "category"})
+    fitted = xgb(enable_categorical=True).fit(frame, good)
+    with pytest.raises(ModelError, match="non-ASCII categories of 'home'"):
+        load_model(fitted)
+    model = load_model(fitted, categories={"home": list(frame.home.cat.categories)})
+    assert np.array_equal(model.score(columns_of(model, frame)), fitted.predict(frame, output_margin=True))
 
 
 def test_xgboost_feature_map(tmp_path):

@@ -74,6 +74,7 @@ def test_the_score_of_a_network_is_its_last_unit():
     probability = [model.link(score) for score in model.score(columns_of(model, frame))]
     assert probability == pytest.approx(fitted.predict_proba(frame)[:, 1], abs=1e-13)
     assert_same(fitted, frame, lambda rows: model.original.predict("score", columns_of(model, rows)))
+    assert model.features == tuple(frame)
     assert 0 < model.noise < 1e-11
 
 
@@ -128,7 +129,7 @@ def test_pipeline_step(step, estimator):
     fitted = clone(make_pipeline(columns, estimator)).fit(frame, good)
     model = assert_same(fitted, frame, fitted.decision_function)
     assert model.noise < (1e-3 if step == "ranks" else 1e-11)
-    assert ("home" in model.features) == (step in TEXT_STEPS)
+    assert model.features == (*NUMBERS, "home")[: 3 + (step in TEXT_STEPS)]
 
 
 def test_scalers_and_imputers_fold_into_one_plain_input_for_each_feature():
