@@ -18,14 +18,14 @@ import math
 import re
 import sys
 from array import array
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from itertools import pairwise, product, repeat
-from operator import itemgetter
+from itertools import accumulate, pairwise, product, repeat
+from operator import getitem, itemgetter
 from typing import Any, NamedTuple
 
 FORMAT, VERSION = "flipsets-certificate", 1
@@ -376,6 +376,9 @@ FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "square": lambda x: x * x,
     "cube": lambda x: x * x * x,
 }
+#: Where a logarithm ends. Its limit there stands as -1100, which is below its value at any float.
+POLES = {"log": 0, "log2": 0, "log10": 0, "log1p": -1}
+LARGEST_EXPONENT = 709.782712893384  # exp overflows beyond it
 
 
 def result_of(result: Json) -> Any:
@@ -415,11 +418,11 @@ def transform(item: Json, levels: Sequence[str], pick: Callable[[list[Number]], 
                 FUNCTIONS[function](m)
             except (ValueError, OverflowError):
                 return None
-            x = FUNCTIONS[function](x)
+            x = -1100 if x == POLES.get(function) else FUNCTIONS[function](x)
             x = exact(x) if isinstance(x, float) else x
         return offsets[piece] + slopes[piece] * x if offsets[piece] else slopes[piece] * x
 
-    breaks = sorted({*lows, *highs, *codes, *((-1, 0) if function else ())})
+    breaks = sorted({*lows, *highs, *codes, *((-1, 0, exact(LARGEST_EXPONENT)) if function else ())})
     return Shape(at, breaks, "step" if not any(slopes) else "curved" if function else "line")
 
 
@@ -507,6 +510,10 @@ class Trees:
             read, bisect_left(splits, (high,)), "left"
         )
 
+    @cached_property
+    def payments(self) -> "Payments":
+        return Payments(self)
+
     def best_bits(self, lost: int) -> list[int]:
         values, starts, _ = self.layout
         return list(map(format(lost, f"0{len(values)}b").find, repeat("0"), starts))
@@ -516,7 +523,7 @@ class Reach:
     """The best score of an ensemble in a box, for inputs that are numbers or one shape of a quantity."""
 
     def __init__(self, trees: Trees, inputs: Sequence[Value]) -> None:
-        self.trees, self.fixed = trees, 0
+        self.trees, self.inputs, self.fixed = trees, inputs, 0
         self.reads: dict[Quantity, list[tuple[int, Shape]]] = {}
         self.last: dict[Quantity, tuple[Range, int]] = {}
         for read, value in enumerate(inputs):
@@ -552,6 +559,118 @@ class Reach:
         return (-INF, best) if self.trees.sign > 0 else (best, INF)
 
 
+class Payments:
+    """A tighter bound on an ensemble. A tree may pay any amount that depends on one input: the sum of the trees is
+    then at most each tree's best (leaf - the least that it pays), plus all that the inputs are paid.
+
+    An input's *rank* is the number of its thresholds below it; a missing value has the rank after the last. A set
+    of ranks is an integer.
+    """
+
+    def __init__(self, trees: Trees) -> None:
+        self.trees, form = trees, trees.form
+        self.thresholds = {read: sorted({at for at, *_ in each}) for read, each in trees.layout[2].items()}
+        self.listed = lru_cache(maxsize=256)(self._listed)
+        #: For each split, the ranks that go left.
+        self.lefts = [
+            [
+                read >= 0 and (2 << self.rank(read, at)) - 1 | bool(missing_left) << self.rank(read, math.nan)
+                for read, at, missing_left in zip(tree[0], tree[1], tree[4], strict=True)
+            ]
+            for tree in trees.trees
+        ]
+        sizes = [max(abs(x) for read, x in zip(*tree[:2], strict=True) if read < 0) for tree in trees.trees]
+        partial = [*accumulate(sizes, initial=abs(form["intercept"]))]
+        unit = 2.0**-23 if form["precision"] == "float32" else 2.0**-52  # twice the error of one rounding
+        self.rounding = Fraction(unit * (sum(partial) + 2 * partial[-1]) + 2.0**-120 * max(form["divisor"], 1))
+
+    def rank(self, read: int, x: Number) -> int:
+        thresholds = self.thresholds.get(read, [])
+        return len(thresholds) + 1 if x != x else bisect_left(thresholds, x if type(x) is float else float_above(x))
+
+    def _listed(self, reads: tuple[tuple[int, Shape], ...], points: Any) -> tuple[Shape, list[Any]]:
+        """The ranks of a quantity's inputs as a shape of it, and its cells in order, each with those ranks."""
+        breaks: set[Number] = set()
+        for read, shape in reads:
+            breaks.update(shape.breaks)
+            if shape.kind != "step":
+                need(shape.kind == "line" and not shape.breaks, "an input is neither a step function nor a line")
+                offset, slope = shape.at(0, 0), shape.at(1, 1) - shape.at(0, 0)
+                cuts = map(exact, self.thresholds.get(read, ()) if slope else ())
+                breaks.update(cuts if shape is LINEAR else (Fraction(at - offset) / slope for at in cuts))
+        ranks = Shape(lambda x, m: [self.rank(read, shape.at(m, m)) for read, shape in reads], sorted(breaks))
+        cells = sorted((anywhere := Quantity("", points=points)).cells(anywhere.window, [ranks]))
+        return ranks, [((a, int(out)), (b, -out), ranks.at(m, m)) for a, b, m, out in cells]
+
+    def pieces(self, quantity: Quantity, reads: Any, span: Range) -> tuple[Shape, list[Any]]:
+        """That shape, and (low end, high end, ranks) for ranges that cover the quantity's values in a span."""
+        points = quantity.points
+        ranks, cells = self.listed(tuple(reads), tuple(points) if type(points) is list else points)
+        low, high = max(span[0], quantity.window[0]), min(span[1], quantity.window[1])
+        first, stop = bisect_left(cells, low, key=itemgetter(1)), bisect_right(cells, high, key=itemgetter(0))
+        cells = cells[first:stop] if low <= high else []
+        if (x := quantity.today) is not None and span[0] <= (x, 0) <= span[1]:
+            insort(cells, ((x, 0), (x, 0), ranks.at(x, x)))
+        return ranks, cells
+
+    def best_leaf(self, tree: int, held: list[int], paid: Any, power: int) -> int:
+        """The most that a tree keeps, in units of 2 ** -power, when each input has one of the ranks held."""
+        (reads, value, left, right, _), lefts, sign = self.trees.trees[tree], self.lefts[tree], self.trees.sign
+
+        def below(node: int) -> int:
+            while (read := reads[node]) >= 0:
+                ranks = held[read]
+                if (part := ranks & lefts[node]) and part != ranks:
+                    held[read] = part
+                    first, held[read] = below(left[node]), ranks ^ part
+                    second, held[read] = below(right[node]), ranks
+                    return max(first, second)
+                node = left[node] if part else right[node]
+            kept: int = math.ceil(math.ldexp(sign * value[node], power))
+            for read, amounts in paid:
+                for amount, ranks in amounts:  # the least comes first
+                    if ranks & held[read]:
+                        kept -= amount
+                        break
+            return kept
+
+        return below(0)
+
+    def bound(self, reach: "Reach", box: Box, power: int, payments: Json, exactly: Container[Quantity]) -> Value:
+        """At least sign * score all over a box. It depends only on the quantities in `exactly`.
+
+        A payment is [tree, input, amount, rank, amount, ...]: each amount is paid from the rank before it on.
+        """
+        need(type(power) is int and 0 <= power <= 200, "the unit of the payments is out of range")
+        changes = {read: [0] * (len(self.thresholds.get(read, ())) + 3) for read in range(len(reach.inputs))}
+        paid: dict[int, list[Any]] = {tree: [] for tree in range(len(self.lefts))}
+        for tree, read, *rest in payments:
+            change, amounts = changes[read], []
+            for amount, (first, stop) in zip(rest[::2], pairwise([0, *rest[1::2], len(change) - 1]), strict=True):
+                need(type(amount) is int and first <= stop < len(change), "a payment is malformed")
+                change[first], change[stop] = change[first] + amount, change[stop] - amount
+                amounts.append((amount, (1 << stop) - (1 << first)))
+            paid[tree].append((read, sorted(amounts)))
+        held = [0 if type(x) is Form else 1 << self.rank(read, x) for read, x in enumerate(reach.inputs)]
+        parts: list[Value] = []
+        for quantity, reads in reach.reads.items():
+            ranks, cells = self.pieces(quantity, reads, box.range(quantity))
+            if not cells:
+                raise Empty
+            for place, (read, _) in enumerate(reads):
+                held[read] = sum({1 << cell[2][place] for cell in cells})
+            incomes = [[*accumulate(changes.pop(read))] for read, _ in reads]
+            if quantity in exactly:
+                income = lambda x, m, paid=incomes, ranks=ranks: sum(map(getitem, paid, ranks.at(m, m)))  # noqa: E731
+                parts.append(Form({(quantity, Shape(income, ranks.breaks)): 1}))
+            else:
+                parts.append(max(sum(map(getitem, incomes, cell[2])) for cell in cells))
+        need(not any(map(any, changes.values())), "an input that cannot change is paid")
+        parts += [self.best_leaf(tree, held, each, power) for tree, each in paid.items()]
+        start = self.trees.sign * Fraction(self.trees.form["intercept"]) + self.rounding
+        return (total(parts) * Fraction(1, 2**power) + start) * (1 / Fraction(self.trees.form["divisor"]))
+
+
 def probability(link: Json, score: float, nudge: float = 0.0) -> float:
     """The link in floats. `nudge` allows for the last bit of exp and erfc, which differs between libraries."""
 
@@ -559,7 +678,7 @@ def probability(link: Json, score: float, nudge: float = 0.0) -> float:
         return array("f" if link["precision"] == "float32" else "d", [x])[0]
 
     def falling(x: float) -> float:
-        return INF if x < -709.782712893384 else math.exp(-x) * (1 + nudge)
+        return INF if -x > LARGEST_EXPONENT else math.exp(-x) * (1 + nudge)
 
     value = rounded(link["scale"] * score + link["shift"])
     if link["kind"] == "logit":
@@ -1248,7 +1367,7 @@ class Whole(System):
                 rows[f"{name}#{2 * i + j + 1}"] = Row(form if i == j else -1 * form, bool(a_out and b_out))
         return rows
 
-    def closes(self, box: Box, multipliers: dict[str, Number]) -> bool:
+    def closes(self, box: Box, multipliers: dict[str, Number], payments: Json = None) -> bool:
         """Whether the box is empty, or this sum of rows that hold in it is negative all over it."""
         try:
             forms, strict = [], False
@@ -1260,6 +1379,12 @@ class Whole(System):
                 need(multiplier > 0, f"the multiplier of {name!r} is not positive")
                 forms.append(rows[name].form if multiplier == 1 else multiplier * rows[name].form)
                 strict = strict or rows[name].strict
+            if payments is not None:  # they give one more row, which bounds an ensemble's score
+                reach: Any = (score := self.quantities[payments["on"]]).derive
+                need(type(reach) is Reach, f"{score.name} is not the score of an ensemble")
+                used = {quantity for form in forms for quantity, _ in form.terms}
+                bound = reach.trees.payments.bound(reach, box, payments["power"], payments["paid"], used)
+                forms.append(bound - reach.trees.sign * score.form)
             for quantity in () if multipliers else self.quantities.values():
                 box.range(quantity)
             return box.peak(forms[0] if len(forms) == 1 else total(forms))[0] < (0, int(strict))
@@ -1269,7 +1394,7 @@ class Whole(System):
     def branches(self, box: Box, step: Json) -> list[Box]:
         """The cases that a step leaves open. A side of a split that holds no value is left out."""
         if step[0] == "sum":
-            closed = self.closes(box, {name: rational(x) for name, x in step[1].items()})
+            closed = self.closes(box, {name: rational(x) for name, x in step[1].items()}, *step[2:])
             need(closed, "the sum of rows is not negative all over this case")
             return []
         if step[0] == "cases":

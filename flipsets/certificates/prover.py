@@ -1,13 +1,15 @@
 """The search for a proof: branch and bound whose every leaf the checker's own rule closes. It is not trusted."""
 
+import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
 from flipsets.certificates import checker
 from flipsets.certificates.checker import Box, Empty, Number, Quantity, Reach, Row, Whole
 from flipsets.certificates.relaxation import Relaxation, Solution, written
+from flipsets.certificates.tree_payments import Payer
 from flipsets.certificates.tree_splits import tree_split
 
 Step = list[Any]
@@ -16,6 +18,10 @@ Step = list[Any]
 CASES = 20_000
 #: How many cases one linear program counts as.
 PROGRAM = 4
+#: A ratio's parts are split in its place once they have no more joint values than this.
+FEW = 200
+#: How many cases one search for an ensemble's payments counts as.
+PAYMENTS = 20
 
 
 class Stopped(Exception):
@@ -47,43 +53,26 @@ class Prover:
             for quantity, _ in rows[0].form.terms
             if isinstance(quantity.derive, Reach)
         }
+        self.payers = {name: Payer(system, name) for name in self.ensembles}
         self.choices = {name: options for name, options in system.requirements.items() if len(options) > 1}
         self.relaxation = Relaxation(system, self.ensembles.keys(), near)
 
-    def prove(self, hint: Sequence[Step] = ()) -> list[Step]:
-        """The steps of a proof. It follows the splits of `hint` first, which lists both sides of each."""
+    def prove(self) -> list[Step]:
+        """The steps of a proof, in preorder."""
         for name, options in self.system.requirements.items():
             if not options:
                 return [["cases", name]]
         steps: list[Step] = []
-        hints = iter(hint)
-        pending: list[tuple[Box | None, bool]] = [(self.system.root, bool(hint))]
+        pending = [self.system.root]
         while pending:
-            box, hinted = pending.pop()
-            step = next(hints) if hinted else None
-            if step and step[0] != "sum":
-                sides = self._sides(box, step)
-                steps += [step] if box else []
-                pending += [(side, True) for side in reversed(sides)]
-            elif box:
-                if self.deadline is not None and time.monotonic() > self.deadline:
-                    raise Stopped("the time limit ended the search for a proof", timed_out=True)
-                if self.work < 0 or len(steps) >= checker.MAX_STEPS:
-                    raise Stopped("the work limit ended the search for a proof; a higher effort may find one")
-                steps.append(step := step if step and self.system.closes(box, step[1]) else self._step(box))
-                if step[0] != "sum":
-                    pending += [(side, False) for side in reversed(self.system.branches(box, step))]
+            if self.deadline is not None and time.monotonic() > self.deadline:
+                raise Stopped("the time limit ended the search for a proof", timed_out=True)
+            if self.work < 0 or len(steps) >= checker.MAX_STEPS:
+                raise Stopped("the work limit ended the search for a proof; a higher effort may find one")
+            steps.append(step := self._step(box := pending.pop()))
+            if step[0] != "sum":
+                pending += reversed(self.system.branches(box, step))
         return steps
-
-    def _sides(self, box: Box | None, split: Step) -> list[Box | None]:
-        """Both sides of a split, with None for one that holds no value."""
-        if box is None:
-            return [None, None]
-        sides: list[Box | None] = [*self.system.branches(box, split)]
-        if len(sides) == 2:
-            return sides
-        edge = (checker.rational(split[2]), -(split[0] == "<"))
-        return [*sides, None] if box.range(self.system.quantities[split[1]])[1] <= edge else [None, *sides]
 
     def _step(self, box: Box) -> Step:
         self.work -= 1
@@ -113,10 +102,35 @@ class Prover:
         for name in broken:
             if name in undecided:
                 return ["cases", name]
+            if name in self.payers and (step := self.payers[name].advise(box)):
+                self.work -= PAYMENTS
+                return step
             guide = at if solution.programs else None
             if name in self.ensembles and (split := tree_split(self.ensembles[name], box, guide)):
                 return split
+        for split in self.relaxation.ratio_splits(box, solution):
+            group = next(part for part in self.system.parts if split[1] in part.quantities)
+            if math.prod(self._count(box, variable) for variable in group.variables) > FEW:
+                return split
+            if split := self._variable_split(box, point, group.variables):
+                return split
         return self._last_resort(box, point, undecided)
+
+    @staticmethod
+    def _count(box: Box, variable: Quantity) -> float:
+        low, high = box.range(variable)
+        if variable.points is None:
+            return 1 if low == high else math.inf
+        return 1 + len(variable.indices(low, high))
+
+    @staticmethod
+    def _variable_split(box: Box, point: dict[Quantity, Number], variables: list[Quantity]) -> Step | None:
+        """A split, at the point, of the first of these that is discrete and not yet fixed."""
+        for variable in variables:
+            (low, _), (high, _) = box.range(variable)
+            if low < high and variable.points is not None:
+                return ["<=" if point[variable] < high else "<", variable.name, written(point[variable])]
+        return None
 
     def _last_resort(self, box: Box, point: dict[Quantity, Number], undecided: list[str]) -> Step:
         """The relaxation looks feasible in floats, but its solution is not."""
@@ -125,10 +139,8 @@ class Prover:
             return ["sum", multipliers]
         for name in undecided:
             return ["cases", name]
-        for quantity in self.variables:
-            (low, _), (high, _) = box.range(quantity)
-            if low < high and quantity.points is not None:
-                return ["<=" if point[quantity] < high else "<", quantity.name, written(point[quantity])]
+        if split := self._variable_split(box, point, self.variables):
+            return split
         for ensemble in self.ensembles.values():
             if split := tree_split(ensemble, box, None):
                 return split

@@ -210,7 +210,7 @@ def _appraise(search: Search, stack: Stack, depth: int, goal: int, prices: Float
 
 
 @inner
-def _reprice(search: Search, prices: Floats, gap: float, span: float, rate: float) -> None:
+def reprice(search: Search, prices: Floats, gap: float, span: float, rate: float) -> None:
     """Raise the price of a resource that the picked states overuse, and lower that of the others."""
     for index, resource in enumerate(search.resources):
         if 0 < resource.room < np.inf:
@@ -224,43 +224,56 @@ def _reprice(search: Search, prices: Floats, gap: float, span: float, rate: floa
 
 
 @inner
-def tighten(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, sweeps: int) -> bool:
+def sweep(
+    search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, forward: bool, prune: bool
+) -> float:
+    """Improve the payments on each axis in turn. Returns how far the bound then is above the target.
+
+    The bound holds once every axis has been paid. From then on a sweep may `prune`: drop the states that the
+    bound rules out, and stop as soon as it is negative.
+    """
+    gap = _appraise(search, stack, depth, goal, stack.prices[depth, goal]) - search.goals[goal].target
+    if gap == -np.inf:
+        return gap
+    for tree in search.trees[ensemble.first : ensemble.stop]:
+        gap += tree.best
+    for turn in range(len(search.axes)):
+        number = turn if forward else len(search.axes) - 1 - turn
+        axis, extent = search.axes[number], stack.extents[depth, number]
+        if axis.ensemble != goal or extent.first == extent.stop:
+            continue
+        points = stack.points[extent.point : extent.point + extent.size]
+        conditions, block = stack.conditions[extent.first : extent.stop], search.blocks[axis.block]
+        spend(search.budget, 4 * len(conditions) + 5 * len(points) + 40)
+        gap -= _collect(search, stack, axis, conditions, ensemble.span) + block.best
+        best, peak = _pool(search, axis, points)
+        gap += best
+        if prune:
+            if gap < 0:
+                break
+            for index in range(len(points)):
+                search.states[points[index].state].alive &= search.slots[axis.slot + index].slack <= gap
+        _share(search, axis, number, len(points), peak, forward, ensemble.span)
+        block.best, block.pick = best - _pay(search, stack, axis, points, conditions), points[peak].state
+    search.goals[goal].gap = gap
+    return gap
+
+
+@inner
+def tighten(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, fresh: bool) -> bool:
     """Lower one ensemble's bound, and drop the states and leaves that it rules out. False if it rules out all."""
-    prices, target, axes = stack.prices[depth, goal], search.goals[goal].target, len(search.axes)
-    gap = last_gap = np.inf
-    for sweep in range(sweeps):
-        if sweep:
-            _reprice(search, prices, gap, ensemble.span, search.tune[3] if sweeps < 20 else 0.3)
-        gap = _appraise(search, stack, depth, goal, prices) - target
-        if gap == -np.inf:
-            return False
-        for tree in search.trees[ensemble.first : ensemble.stop]:
-            gap += tree.best
-        forward = sweep % 2 == 0 or search.tune[4] > 0
-        for turn in range(axes):
-            number = turn if forward else axes - 1 - turn
-            axis, extent = search.axes[number], stack.extents[depth, number]
-            if axis.ensemble != goal or extent.first == extent.stop:
-                continue
-            points = stack.points[extent.point : extent.point + extent.size]
-            conditions, block = stack.conditions[extent.first : extent.stop], search.blocks[axis.block]
-            spend(search.budget, 5 * len(conditions) + 6 * len(points) + 40)
-            gap -= _collect(search, stack, axis, conditions, ensemble.span) + block.best
-            best, peak = _pool(search, axis, points)
-            gap += best
-            if sweep:  # the bound holds once every axis has been paid
-                if gap < 0:
-                    return False
-                for index in range(len(points)):
-                    search.states[points[index].state].alive &= search.slots[axis.slot + index].slack <= gap
-            _share(search, axis, number, len(points), peak, forward, ensemble.span)
-            block.best, block.pick = best - _pay(search, stack, axis, points, conditions), points[peak].state
+    gap, tune = np.inf, search.tune
+    for count in range(int(tune[9] if fresh else tune[10])):
+        if count:
+            reprice(search, stack.prices[depth, goal], gap, ensemble.span, tune[16] if fresh else tune[3])
+        last_gap, gap = (
+            gap,
+            sweep(search, stack, depth, goal, ensemble, count % 2 == 0 or tune[4] > 0, count > 0),
+        )
         if gap < 0:
             return False
-        if sweep and sweeps < 20 and gap > search.tune[5] * last_gap:
+        if gap > tune[5] * last_gap and not fresh:
             break
-        last_gap = gap
-    search.goals[goal].gap = gap
     for leaf in stack.leaves[stack.boxes[depth].first : stack.boxes[depth].stop]:
         if ensemble.first <= leaf.tree < ensemble.stop and leaf.reduced < search.trees[leaf.tree].best - gap:
             leaf.reduced = -np.inf

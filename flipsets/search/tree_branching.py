@@ -53,14 +53,21 @@ def _best_cut(search: Search, stack: Stack, depth: int, number: int) -> tuple[fl
 
 
 @inner
-def split_on_trees(search: Search, stack: Stack, depth: int) -> bool:
-    """Split where the trees disagree most, with the picked state first. False if no tree cuts the live states."""
+def choose_cut(search: Search, stack: Stack, depth: int) -> tuple[int, int]:
+    """The axis on which the trees disagree most, and its cut. The axis is -1 if no tree cuts the live states."""
     best, chosen, chosen_cut = 0.0, -1, 0
     for number, axis in enumerate(search.axes):
         if axis.first_link < axis.stop_link:
             merit, cut = _best_cut(search, stack, depth, np.int64(number))
             if merit > best:
                 best, chosen, chosen_cut = merit, number, cut
+    return chosen, chosen_cut
+
+
+@inner
+def split_on_trees(search: Search, stack: Stack, depth: int) -> bool:
+    """Split at the chosen cut, with the more promising side first. False if there is none."""
+    chosen, chosen_cut = choose_cut(search, stack, depth)
     if chosen < 0:
         return False
     axis, extent = search.axes[chosen], stack.extents[depth, chosen]

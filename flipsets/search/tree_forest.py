@@ -75,7 +75,7 @@ def prepare_forest(
     return Forest(nodes, trees, inputs, summaries, thresholds, *_depths(nodes, trees["root"]), np.array(TUNE))
 
 
-TUNE = [0.0, 0.0, 0.3, 0.15, 0, 0.8, 3, 4.0, 20, 20, 8, 8, 8, 0.3, 1.0, 1.2, 0, 0, 0, 0]
+TUNE = [0.0, 0.0, 0.3, 0.15, 0, 0.8, 3, 4.0, 20, 20, 8, 8, 8, 0.3, 1.0, 1.2, 0.3, 200, 0.9, 0]
 
 
 def _summary(form: Trees, cutoff: Cutoff) -> tuple[Any, ...]:

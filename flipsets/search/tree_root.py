@@ -181,6 +181,7 @@ def _lay_out(
                 if missing or not missing_left:
                     _sort(sorter, count, values, thresholds, 0 if missing_left else len(thresholds))
                     _add_axis(layout, axes, index, source.ensemble, points, sorter.items[:count], keys)
+                    layout.axes[axes].input = number
                     axes, points = axes + 1, points + count
                 layout.axis_of[number, missing_left] = axes - 1
                 for cut in range(len(thresholds)):

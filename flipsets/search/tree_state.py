@@ -34,6 +34,7 @@ BLOCK = record(best="f8", first="u4", stop="u4", pick="u4", cheapest="u4", kept=
 #: `slot` starts its slots, one for each point and one more. Links and segments are those of the current box.
 AXIS = record(
     block="u4",
+    input="i4",
     ensemble="i4",
     slot="u4",
     first_link="u4",

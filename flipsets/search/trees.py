@@ -39,9 +39,7 @@ def _expand(
             return True
     link_trees(search, stack, depth)
     for goal in range(len(search.goals)):
-        if not tighten(
-            search, stack, depth, goal, forest.ensembles[goal], int(tune[9] if fresh else tune[10])
-        ):
+        if not tighten(search, stack, depth, goal, forest.ensembles[goal], fresh):
             return False
     if fresh or status.boxes % int(tune[11]) == 0:
         improve(forest, menu, search, stack, depth, reached, int(tune[12]))

@@ -1,0 +1,187 @@
+"""Closing a case with payments between an ensemble's trees, which the compiled search finds. It is not trusted."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from flipsets.arrays import Floats
+from flipsets.certificates import checker
+from flipsets.certificates.checker import Box, Empty, Form, Quantity, Reach, Rejected, Whole, maximise
+from flipsets.certificates.relaxation import written
+from flipsets.decision import Cutoff
+from flipsets.models.forms import Trees, join_trees
+
+if TYPE_CHECKING:
+    from flipsets.search.tree_forest import Forest
+    from flipsets.search.tree_proof import Dual
+
+#: A range of a quantity in which no input crosses a threshold: (low end, high end, the ranks of its inputs).
+Piece = tuple[checker.End, checker.End, Sequence[int]]
+
+_FORESTS: "WeakKeyDictionary[checker.Trees, Forest]" = WeakKeyDictionary()
+
+
+def _ranked_forest(trees: checker.Trees, inputs: int) -> "Forest":
+    """The ensemble over the ranks of its inputs, in which none is acted on yet."""
+    from flipsets.search.tree_forest import prepare_forest
+
+    if (forest := _FORESTS.get(trees)) is None:
+        nodes = join_trees(trees.trees)
+        for read, thresholds in trees.payments.thresholds.items():
+            nodes.value[nodes.input == read] = np.searchsorted(thresholds, nodes.value[nodes.input == read])
+        nowhere = np.full(inputs, -1)
+        forest = _FORESTS[trees] = prepare_forest(
+            [(Trees(nodes), Cutoff(trees.sign, 0, False))], nowhere, nowhere
+        )
+    return forest
+
+
+class Payer:
+    """For the requirement `name` on an ensemble's score. Each quantity is a block, and its pieces are the options."""
+
+    def __init__(self, system: Whole, name: str) -> None:
+        self.system, self.name = system, name
+        self.goal: Form = system.requirements[name][0][0].form
+        ((self.score, _),) = self.goal.terms
+        assert isinstance(self.score.derive, Reach)
+        self.reach = self.score.derive
+        self.gains: dict[tuple[Form, Quantity, checker.End, checker.End], float] = {}
+
+    def advise(self, box: Box) -> list[Any] | None:
+        """A step that closes the box, or else a split of it; None if the trees suggest neither."""
+        from flipsets.search.tree_proof import find_dual
+        from flipsets.search.tree_root import Menu
+
+        reach, ledger = self.reach, self.reach.trees.payments
+        rows = {
+            name: row.form
+            for name, row in box.rows.items()
+            if not any(isinstance(quantity.derive, Reach) for quantity, _ in row.form.terms)
+        }
+        try:
+            pieces = {q: ledger.pieces(q, reads, box.range(q))[1] for q, reads in reach.reads.items()}
+        except Rejected:
+            return None
+        for quantity, _ in (atom for form in rows.values() for atom in form.terms):
+            pieces.setdefault(quantity, [(*box.range(quantity), ())])
+        starts = np.cumsum([0, *map(len, pieces.values())])
+        ranks, free = self._ranks(pieces, starts), np.zeros(starts[-1])
+        gain = np.array([self._gains(form, pieces, box) for form in rows.values()]).reshape(-1, starts[-1])
+        need = np.array([-float(form.constant) for form in rows.values()])
+        dual = find_dual(self._forest, Menu(self._today, starts, free, free, ranks, gain, need), self._target)
+        if dual.gap < 0:
+            return self._closing_step(box, dual, ranks, list(rows))
+        if dual.input < 0:
+            return None
+        block, slot = self._forest.inputs[["block", "slot"]][dual.input]
+        below = ranks[slot, starts[block] : starts[block + 1]] < ranks[slot, dual.option]
+        sides = below if below.any() else np.isnan(ranks[slot, starts[block] : starts[block + 1]])
+        quantity = list(pieces)[block]
+        (at, out), _, _ = pieces[quantity][int(np.argmax(sides != sides[0]))]
+        split = ["<=" if out else "<", quantity.name, written(at)]
+        return split if len(self.system.branches(box, split)) == 2 else None
+
+    @cached_property
+    def _forest(self) -> "Forest":
+        forest = _ranked_forest(self.reach.trees, len(self.reach.inputs))
+        inputs = forest.inputs.copy()
+        for block, reads in enumerate(self.reach.reads.values()):
+            for slot, (read, _) in enumerate(reads):
+                inputs["block"][read], inputs["slot"][read] = block, slot
+        return forest._replace(inputs=inputs)
+
+    @cached_property
+    def _today(self) -> Floats:
+        rank = self.reach.trees.payments.rank
+        inputs = enumerate(self.reach.inputs)
+        return np.array(
+            [math.nan if type(x) is Form or x != x else rank(read, x) for read, x in inputs], float
+        )
+
+    @cached_property
+    def _target(self) -> float:
+        """The checker accepts a bound on the signed sum of leaves that is below this."""
+        trees = self.reach.trees
+        bar = -self.goal.constant * Fraction(trees.form["divisor"]) - trees.payments.rounding
+        return (
+            float(bar)
+            - trees.sign * trees.form["intercept"]
+            - 1e-9 * float(self._forest.ensembles["span"][0])
+        )
+
+    def _missing_rank(self, read: int) -> int:
+        return self.reach.trees.payments.rank(read, math.nan)
+
+    def _ranks(self, pieces: dict[Quantity, list[Piece]], starts: Any) -> Floats:
+        """[slot, option], with NaN for a missing value."""
+        ranks = np.zeros((max(map(len, self.reach.reads.values())), starts[-1]))
+        for (quantity, reads), (first, stop) in zip(self.reach.reads.items(), pairwise(starts), strict=False):
+            given = np.array([piece[2] for piece in pieces[quantity]])
+            missing = [self._missing_rank(read) for read, _ in reads]
+            ranks[: len(reads), first:stop] = np.where(given == missing, np.nan, given).T
+        return ranks
+
+    def _gains(self, form: Form, pieces: dict[Quantity, list[Piece]], box: Box) -> list[float]:
+        """The most that each piece adds to a row."""
+        gains = []
+        for quantity, each in pieces.items():
+            terms, span = (
+                [(shape, c) for (q, shape), c in form.terms.items() if q is quantity],
+                box.range(quantity),
+            )
+            if not terms:
+                gains += [0.0] * len(each)
+                continue
+            for low, high, _ in each:
+                key = form, quantity, max(low, span[0]), min(high, span[1])
+                if key not in self.gains:
+                    try:
+                        self.gains[key] = min(float(maximise(quantity, key[2:], terms)[0][0]), 1e100)
+                    except Empty:
+                        self.gains[key] = min(gains[-1:], default=0.0)  # any number will do
+                gains.append(self.gains[key])
+        return gains
+
+    def _closing_step(self, box: Box, dual: "Dual", ranks: Floats, rows: list[str]) -> list[Any] | None:
+        """Round the payments to a unit so small that all the errors together stay within the gap."""
+        given, trees = dual.payments, self.reach.trees
+        firsts = np.flatnonzero(given["opens"])
+        power = max(0, math.ceil(math.log2((len(firsts) + len(trees.trees) + 2) / -dual.gap)))
+        least = (
+            np.minimum.reduceat(given["amount"], firsts)[np.cumsum(given["opens"]) - 1] if len(given) else 0
+        )
+        amounts = [int(x) for x in np.rint(np.ldexp(given["amount"] - least, power)).tolist()]
+        cuts = ranks[self._forest.inputs["slot"][given["input"]], given["option"]].tolist()
+        paid = []
+        for first, stop in pairwise([*firsts.tolist(), len(given)]):
+            if any(amounts[first:stop]):
+                read = int(given["input"][first])
+                paid.append([int(given["tree"][first]), read, *self._steps(read, amounts, cuts, first, stop)])
+        multipliers: dict[str, Any] = {self.name: 1}
+        multipliers |= {
+            row: p / trees.form["divisor"] for row, p in zip(rows, dual.prices.tolist(), strict=True) if p
+        }
+        payments = {"on": self.score.name, "power": power, "paid": paid}
+        exact = {name: checker.rational(x) for name, x in multipliers.items()}
+        if len(exact) > 1 and not self.system.closes(box, exact, payments):  # rows were tabulated in floats
+            return None
+        return ["sum", multipliers, payments]
+
+    def _steps(self, read: int, amounts: list[int], cuts: list[float], first: int, stop: int) -> list[int]:
+        """amount, rank, amount, ... for one tree. An axis may start with the missing value, whose rank is last."""
+        steps = [amounts[first]]
+        for index in range(first + 1, stop):
+            if amounts[index] != steps[-1]:
+                steps += [
+                    int(cuts[index]) if cuts[index] == cuts[index] else self._missing_rank(read),
+                    amounts[index],
+                ]
+        if cuts[first] != cuts[first]:
+            steps += [self._missing_rank(read), amounts[first]]
+        return steps
