@@ -54,7 +54,7 @@ class HighsSolver:
 
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
         highs = configured(all_options(self.options, limits))
-        _load(highs, milp)
+        load(highs, milp)
         if limits.start is not None:
             highs.setSolution(milp.n_columns, np.arange(milp.n_columns, dtype=np.int32), limits.start)
         if highs.run() == highspy.HighsStatus.kError and highs.getModelStatus() == _Status.kNotset:
@@ -72,7 +72,7 @@ class HighsSolver:
         )
 
 
-def _load(highs: Any, milp: Milp) -> None:
+def load(highs: Any, milp: Milp) -> None:
     passed = highs.passModel(
         milp.n_columns,
         milp.n_rows,
