@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -37,7 +38,7 @@ class BadCell(ValueError):
 
 def fold(text: str) -> str:
     """A name or a level without its letter case and stray spaces."""
-    return " ".join(text.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, int]:
@@ -68,6 +69,8 @@ def readings(text: str, marks: str = EITHER) -> dict[str, float]:
     text = _CURRENCY.sub("", " ".join(text.split()), count=1).replace("\N{MINUS SIGN}", "-")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
+    elif text.endswith("-"):  # as ledgers print it
+        text = f"-{text[:-1]}"
     return {
         mark: float(text.translate(str.maketrans(mark, ".", EITHER.replace(mark, "") + _SPACERS)))
         for mark in marks
@@ -77,9 +80,9 @@ def readings(text: str, marks: str = EITHER) -> dict[str, float]:
 
 def read_number(text: str, decimal: str | None = None) -> float:
     """Without a `decimal` mark, a point is one, and a comma must have only one reading."""
-    found = readings(text, decimal or (EITHER if "," in text else "."))
+    found = readings(text, decimal or ("." if text.count(".") == 1 and "," not in text else EITHER))
     if not found:
-        mark = f" with {decimal!r} as the decimal mark" if readings(text) else ""
+        mark = f" with {decimal!r} as the decimal mark" if decimal and readings(text) else ""
         raise BadCell(f"{text!r:.80} is not a number{mark}")
     if len(set(found.values())) > 1:
         raise BadCell(

@@ -51,7 +51,7 @@ class Delimited:
         self.path, self.reading = path, reading
         with open_text(path, reading) as file:
             lines = list(islice(iter(lambda: next_line(file), ""), HEADER_ROWS))
-        if any("\0" in line for line in lines):
+        if lines and "\0" in lines[0]:
             raise DataError(
                 f"the file is not {reading.encoding.upper()} text; if it is UTF-16, pass --encoding"
             )

@@ -43,7 +43,7 @@ class Parquet:
         self.names = self.scan.collect_schema().names()
 
     def chunks(self, places: Mapping[str, int]) -> Iterator[Chunk]:
-        scan = self.scan.select(pl.nth(sorted({*places.values()}) or 0))
+        scan = self.scan.select(pl.nth(sorted({*places.values()})))
         for frame in scan.collect_batches(chunk_size=chunk_rows(len(places))):
             yield Chunk({name: frame[self.names[i]] for name, i in places.items()}, len(frame))
 
@@ -58,9 +58,11 @@ class JsonLines:
         with open_text(path, reading) as file:
             text = file.read(SAMPLE_CHARACTERS) + next_line(file)
         self.names = list({key: None for record in _objects(text, 0) for key in record})
+        if not self.names:
+            raise DataError("the file is empty")
 
     def chunks(self, places: Mapping[str, int]) -> Iterator[Chunk]:
-        schema, lines = {self.names[i]: pl.String for i in places.values() or [0]}, 0
+        schema, lines = {self.names[i]: pl.String for i in places.values()}, 0
         with open_text(self.path, self.reading) as file:
             while text := file.read(BLOCK_CHARACTERS):
                 text = _one_line_end(text + next_line(file))

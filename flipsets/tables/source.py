@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from flipsets.tables.files import open_file
 from flipsets.tables.frames import library_of, open_frame
 from flipsets.tables.guard import unguard
 from flipsets.tables.table import Chunk, Reading
+
+_FIRST = "\0first"  # a file's first column, under a name that no other has
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,19 @@ class Source:
 
     def count_rows(self) -> int:
         with self.refusing():
-            return sum(chunk.rows for chunk in self.table.chunks(dict(list(self.places.items())[:1])))
+            return sum(chunk.rows for chunk in self.table.chunks({_FIRST: 0}))
 
     def blocks(self, columns: tuple[Column, ...] | None = None) -> Iterator[Block]:
         """At least one block. `columns` narrows what is read, for a pass that needs only the labels."""
         columns, start = self.columns if columns is None else columns, 0
         names = [*(column.name for column in columns if column.in_data), *self.labels]
+        places = {name: self.places[name] for name in names}
+        if self.path and not any(c.levels is not None and places.get(c.name) == 0 for c in columns):
+            places[_FIRST] = 0
         with self.refusing():
-            for chunk in self.table.chunks({name: self.places[name] for name in names}):
+            for chunk in self.table.chunks(places):
                 if chunk.rows:
-                    yield self._block(start, chunk, columns)
+                    yield self._block(start, _flag_totals(chunk), columns)
                     start += chunk.rows
         if not start:
             yield self._block(0, Chunk(dict.fromkeys(names, pl.Series(dtype=pl.String)), 0), columns)
@@ -94,3 +99,13 @@ class Source:
         if self.path:
             labels = {name: cells.str.strip_chars(" ") for name, cells in labels.items()}
         return Block(start, to_applicants(chunk, columns, self.table.decimal), labels)
+
+
+def _flag_totals(chunk: Chunk) -> Chunk:
+    """A spreadsheet's row of totals is no applicant."""
+    first = chunk.cells.get(_FIRST)
+    if not isinstance(first, pl.Series) or first.dtype != pl.String:
+        return chunk
+    totals = first.str.contains(r"(?i)^\s*(grand |sub)?totals?:?\s*$").arg_true()
+    faults = {row: f"the row starts with {first[row]!r}, so it is no applicant; remove it" for row in totals}
+    return replace(chunk, faults={**chunk.faults, **faults})

@@ -192,6 +192,14 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, monkeypatch, name, conte
     assert "\n" not in str(caught.value)
 
 
+def test_a_row_of_totals_is_no_applicant(tmp_path):
+    applicants = read_applicants(
+        saved(tmp_path, "name,income\nTotally,1.234.567\nb,5-\nTotal,9\n"), COLUMNS[:1]
+    )
+    assert applicants.values[0, :2].tolist() == [1234567, -5]
+    assert list(applicants.faults) == [2]
+
+
 def test_encoding_option(tmp_path):
     assert_expected(read_applicants(saved(tmp_path, CLEAN.encode("utf-16")), COLUMNS, encoding="utf-16"))
 
