@@ -1,0 +1,21 @@
+"""What a timing was measured on."""
+
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from flipsets.batch.request import _versions, all_cores
+
+
+def machine() -> dict[str, str]:
+    processor = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):
+        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    return {
+        "processor": processor,
+        "cores": str(all_cores()),
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+        **_versions(),
+    }
