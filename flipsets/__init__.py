@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from flipsets.actions import ActionSet, Effect, Feature, Rule, Time
+    from flipsets.batch import Batch, Run
+    from flipsets.certificates import Certificate
     from flipsets.costs import Cost
     from flipsets.decision import Robust
     from flipsets.errors import FlipsetsError
+    from flipsets.explanations import Explanation
     from flipsets.loaders import load_model
     from flipsets.models import Model, linear_model
     from flipsets.options import Cuts, Options
@@ -19,6 +22,9 @@ __version__ = "0.1.0"
 # Names load on first use, so that `flipsets --help` imports nothing heavy.
 _MODULES = {
     "actions": ("ActionSet", "Effect", "Feature", "Rule", "Time"),
+    "batch": ("Batch", "Run"),
+    "certificates": ("Certificate",),
+    "explanations": ("Explanation",),
     "costs": ("Cost",),
     "decision": ("Robust",),
     "errors": ("FlipsetsError",),
@@ -30,8 +36,29 @@ _MODULES = {
 }
 
 __all__ = [
-    "ActionSet", "Change", "Cost", "Cuts", "Effect", "Feature", "Flipset", "FlipsetsError", "Item", "Model",
-    "Options", "Problem", "Result", "Robust", "Rule", "Status", "Time", "linear_model", "load_model",
+    "ActionSet",
+    "Batch",
+    "Certificate",
+    "Change",
+    "Cost",
+    "Cuts",
+    "Effect",
+    "Explanation",
+    "Feature",
+    "Flipset",
+    "FlipsetsError",
+    "Item",
+    "Model",
+    "Options",
+    "Problem",
+    "Result",
+    "Robust",
+    "Rule",
+    "Run",
+    "Status",
+    "Time",
+    "linear_model",
+    "load_model",
 ]  # fmt: skip
 
 

@@ -5,25 +5,32 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and cache its machine code on disk."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
 
 
 def routine(function: F) -> F:
     """Compile a function that only kernels call."""
-    return cast(F, numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
+    return cast(F, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=True)(function))
 
 
 def inner(function: F) -> F:
     """Compile a routine that allocates nothing, and so needs no reference counts on its arrays."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    return cast(F, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))
+
+
+@inner
+def span(begin: int, end: int) -> range:
+    """A range of unsigned indices, which spares each look-up the test for a negative one."""
+    return range(np.uint64(begin), np.uint64(end))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -31,6 +31,7 @@ class Proposals:
     reasons: dict[int, str] = field(default_factory=dict)
     #: For a row that a MILP solver called infeasible: {"solver": ..., "status": its raw status}.
     verdicts: dict[int, dict[str, Any]] = field(default_factory=dict)
+    rejected: int = 0  # answers that failed the exact replay, even where a retry then succeeded
     build_seconds: float = 0.0
     solve_seconds: float = 0.0
 

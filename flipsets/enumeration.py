@@ -34,6 +34,7 @@ class Enumerated:
     verdicts: dict[int, dict[str, Any]] = field(default_factory=dict)
     build_seconds: float = 0.0
     solve_seconds: float = 0.0
+    rejected: int = 0
 
     def replace_rows(self, rows: Ints, other: "Enumerated") -> None:
         """Take another enumeration's answers for some rows; its own rows are those, in order."""
@@ -49,6 +50,7 @@ class Enumerated:
         self.verdicts |= {int(rows[row]): verdict for row, verdict in other.verdicts.items()}
         self.build_seconds += other.build_seconds
         self.solve_seconds += other.solve_seconds
+        self.rejected += other.rejected
 
 
 def enumerate_items(problem: Problem, denied: Applicants, options: Options) -> Enumerated:
@@ -123,7 +125,8 @@ def _replayed(
     for row in failures:
         proposals.end[row] = End.FAILED
         proposals.reasons[row] = f"what {engine} found failed the exact replay"
-    rows, timings = np.zeros(len(denied), np.int64), (proposals.build_seconds, proposals.solve_seconds)
+    rows = np.zeros(len(denied), np.int64)
+    timings = proposals.build_seconds, proposals.solve_seconds, proposals.rejected + len(failures)
     return Enumerated(
         items, proposals.end, proposals.nodes, rows, [engine], proposals.reasons, proposals.verdicts, *timings
     ), failures

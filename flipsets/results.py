@@ -194,6 +194,7 @@ class Answers:
     certificates: dict[int, list[dict[str, Any]]]
     build_seconds: float = 0.0
     solve_seconds: float = 0.0
+    rejected: int = 0  # an engine's answers that failed the exact replay
 
     def __len__(self) -> int:
         return len(self.status)

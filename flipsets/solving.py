@@ -1,6 +1,5 @@
 """Solving rows from start to finish: today's decision, items, certificates, and each row's status."""
 
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +7,12 @@ import numpy as np
 
 from flipsets.applicants import Applicants
 from flipsets.arrays import Ints
+from flipsets.claims import Claims
 from flipsets.engine import End
 from flipsets.enumeration import SEARCH, Enumerated, best_reachable, enumerate_items
 from flipsets.errors import ProblemError
 from flipsets.options import Cuts, Options
 from flipsets.problem import Problem
-from flipsets.replay import action_of
 from flipsets.results import Answers, Items, Result, Status
 from flipsets.triage import triage
 
@@ -64,7 +63,7 @@ def solve_rows(problem: Problem, applicants: Applicants, options: Options) -> An
         denied = today.applicants.take(rows)
         found = enumerate_items(problem, denied, options)
         _enter(answers, rows, found)
-        _certify(problem, denied, options, found, answers, rows)
+        Claims(problem, denied, options, found, answers, rows).settle()
     return answers
 
 
@@ -77,68 +76,6 @@ def _enter(answers: Answers, rows: Ints, found: Enumerated) -> None:
     answers.engines += found.engines
     answers.engine[rows], answers.nodes[rows] = found.engine + 1, found.nodes
     answers.build_seconds, answers.solve_seconds = found.build_seconds, found.solve_seconds
+    answers.rejected = found.rejected
     for row in np.flatnonzero(found.end > End.EXHAUSTED).tolist():
         answers.reasons[int(rows[row])] = found.reasons.get(row) or _LIMITS[End(found.end[row])]
-
-
-def _certify(
-    problem: Problem, denied: Applicants, options: Options, found: Enumerated, answers: Answers, rows: Ints
-) -> None:
-    """Turn each claim of infeasibility into a checked proof, or leave the row as `none_found`."""
-    claimed = np.flatnonzero((found.end == End.EXHAUSTED) & (answers.status[rows] == Status.NONE_FOUND.code))
-    if not len(claimed) and not options.prove:
-        return
-    from flipsets.certificates import Unproved, certifier
-
-    prover = certifier(problem)
-
-    def limits() -> dict[str, Any]:
-        return {
-            "effort": options.effort,
-            "deadline": options.time_limit and time.monotonic() + options.time_limit,
-        }
-
-    def enter(row: int, record: Any, claim: str, deadline: float | None) -> bool:
-        if isinstance(record, Unproved):
-            engine = found.engines[found.engine[row]]
-            refuted = (
-                "is false: an approved action exists"
-                if record.action
-                else f"could not be proved: {record.reason}"
-            )
-            answers.reasons[int(rows[row])] = f"the claim of {engine} that {claim} {refuted}"
-            answers.timed_out[rows[row]] |= deadline is not None and time.monotonic() > deadline
-            return False
-        answers.certificates.setdefault(int(rows[row]), []).append(record)
-        return True
-
-    people = denied.take(claimed)
-    best = best_reachable(problem, people, options) if len(claimed) else None
-    actions = {} if best is None else dict(zip(best.owner.tolist(), best.own.T, strict=True))
-    for person, row in enumerate(claimed.tolist()):
-        action = action_of(problem, people.values[:, person], actions[person]) if person in actions else None
-        given = limits()
-        if enter(
-            row,
-            prover.infeasible(people.row(person), action, found.verdicts.get(row), **given),
-            "no action exists",
-            given["deadline"],
-        ):
-            answers.status[rows[row]], answers.complete[rows[row]] = Status.INFEASIBLE.code, True
-    for row in np.unique(found.items.owner).tolist() if options.prove else ():
-        items = range(*found.items.owner.searchsorted([row, row + 1]))
-        listed, given = (
-            [action_of(problem, denied.values[:, row], found.items.own[:, item]) for item in items],
-            limits(),
-        )
-        for place, item in enumerate(items):
-            if found.items.optimal[item]:
-                record = prover.cheapest(
-                    denied.row(row), listed[:place], listed[place], options.cuts.value, **given
-                )
-                answers.items.optimal[item] = enter(
-                    row, record, f"item {place + 1} is cheapest", given["deadline"]
-                )
-        if answers.complete[rows[row]]:
-            record = prover.complete(denied.row(row), listed, options.cuts.value, **given)
-            answers.complete[rows[row]] = enter(row, record, "the flipset is complete", given["deadline"])

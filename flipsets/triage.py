@@ -17,6 +17,9 @@ from flipsets.space.exact import holds_exactly
 from flipsets.space.nodes import Requirement
 from flipsets.spec import show
 
+#: Models that work in float32 overflow not far above this.
+_LARGEST = 1e30
+
 
 @dataclass(frozen=True)
 class Triage:
@@ -72,6 +75,7 @@ class _Faults:
     def __init__(self, problem: Problem, applicants: Applicants, today: Evaluation, score: Floats) -> None:
         self.problem, self.applicants, self.today = problem, applicants, today
         self.reasons = dict(applicants.faults)
+        self._check_sizes()
         self._check_ratios()
         if len(problem.models) > 1 or not np.isfinite(score).all():
             self._check_model_inputs()
@@ -92,6 +96,11 @@ class _Faults:
 
     def _index(self, name: str) -> int:
         return next(j for j, column in enumerate(self.problem.columns) if column.name == name)
+
+    def _check_sizes(self) -> None:
+        huge = np.abs(self.applicants.values) > _LARGEST
+        for j in np.flatnonzero(huge.any(axis=1)).tolist():
+            self._flag(huge[j], [j], "too large to be a real value")
 
     def _check_ratios(self) -> None:
         for name, feature in self.problem.actions.features.items():

@@ -13,9 +13,10 @@ from flipsets.arrays import Floats, Ints
 from flipsets.engine import End, Proposals
 from flipsets.options import Cuts, Options
 from flipsets.problem import Problem
-from flipsets.search.enumeration import Found, Request, enumerate_rows, new_found
+from flipsets.search.enumeration import Found, Job, Request, enumerate_rows, new_found
 from flipsets.search.knapsack import STOP
 from flipsets.search.plan import NotSearchable, Plan, make_plan
+from flipsets.search.subproblems import new_pool
 from flipsets.search.subsolver import Scratch, new_scratch, new_woods
 from flipsets.search.tables import Chunk, make_chunk
 from flipsets.search.trees import Forest, prepare_forest
@@ -23,6 +24,7 @@ from flipsets.space.nodes import Node
 
 #: The default limit on work for each item. A unit is about 50 ns.
 KNAPSACK_WORK, TREE_WORK = 10_000_000, 200_000_000
+_BEST_SCORE_WORK = 2_000_000
 #: How many options are tabulated at a time, at most.
 _OPTIONS_PER_CHUNK = 1_500_000
 #: Work that takes well under a second on any machine.
@@ -47,7 +49,8 @@ class Search:
             for slot, node in enumerate(block.inputs)
         }
         block, slot = np.array([places.get(node, (-1, 0)) for node in self.plan.inputs], np.int64).T.copy()
-        return prepare_forest(self.plan.ensembles, block, slot)
+        offsets = np.cumsum([0, *(len(nodes) for _, nodes in self.plan.forests)])[:-1].tolist()
+        return prepare_forest(self.plan.ensembles, block, slot, offsets)
 
     @cached_property
     def _edges(self) -> dict[Node, Floats]:
@@ -69,6 +72,8 @@ class Search:
         `rejected` is for one applicant: the ordinals of solutions, as earlier calls met them, to pass over.
         """
         work = int(min(options.effort * (TREE_WORK if self.plan.ensembles else KNAPSACK_WORK), 2**60))
+        if self.plan.best_score:  # it only describes a proof, so the best found soon will do
+            work = min(work, int(options.effort * _BEST_SCORE_WORK))
         request = Request(
             int(options.items), tuple(Cuts).index(options.cuts), work, np.array(rejected, np.int64)
         )
@@ -101,6 +106,7 @@ class Search:
         )
         capacity = max(request.items + len(request.rejected), min(request.items * len(end), 16_384))
         batches: list[Found] = []
+        pools = [new_pool(1024, len(whole))]
 
         def solve(request: Request, row: int, stop: int) -> None:
             while row < stop:
@@ -112,9 +118,10 @@ class Search:
                         work,
                     )
                 )
-                row = enumerate_rows(
-                    chunk.options, plan.layout, woods, scratch, chunk.rows, request, batches[-1], row, stop
-                )
+                job = Job(chunk.options, plan.layout, chunk.rows, request, scratch, pools[0], batches[-1])
+                row, fitted = enumerate_rows(job, woods, row, stop)
+                if not fitted:
+                    pools[0] = new_pool(4 * len(pools[0].key), len(whole))
 
         if seconds is None:
             solve(request, 0, len(end))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, kernel, routine
+from flipsets.compiled import inner, kernel
+from flipsets.references import by_reference
 from flipsets.search import subproblems as sub
 from flipsets.search.knapsack import FINISHED, FOUND, STOP, WORK, is_spent
 from flipsets.search.menu import Menu, Options, cost_at, tie_at
@@ -163,7 +164,7 @@ def _step(
     return True
 
 
-@routine
+@inner
 def _list_items(
     o: Options,
     layout: Layout,
@@ -173,8 +174,8 @@ def _list_items(
     pool: Pool,
     found: Found,
     applicant: int,
-) -> Pool:
-    """Append one applicant's items to `found`."""
+) -> bool:
+    """Append one applicant's items to `found`; false if that needs a larger pool."""
     budget, first, items, proved = s.budget, found.size[0], 0, True
     room = 3 * len(layout.block_of) + len(layout.alternative_starts)
     sub.start(pool)
@@ -192,7 +193,8 @@ def _list_items(
             proved &= state & FINISHED != 0
             continue
         if pool.size[0] + room > len(pool.key):
-            pool = sub.grown(pool, room)
+            found.size[0] = first
+            return False
         if _step(o, layout, s, request, pool, node, found, first):
             item, accepted = found.size[0], True
             for ordinal in request.rejected:
@@ -212,39 +214,47 @@ def _list_items(
     found.work[applicant] += request.work - budget[WORK]
     stopped = TIME_LIMIT if budget[STOP] else WORK_LIMIT
     found.end[applicant] = stopped if not proved else ENOUGH if items == request.items else EXHAUSTED
-    return pool
+    return True
+
+
+@inner
+def _select(s: Scratch, rows: Rows, applicant: int) -> None:
+    for block in range(len(s.menu.offset)):
+        s.menu.offset[block] = rows.first[applicant, block] - s.menu.starts[block]
+    for row in range(len(s.menu.need)):
+        s.menu.need[row], s.menu.allowance[row] = rows.need[applicant, row], rows.allowance[applicant, row]
+    for index in range(len(s.today)):
+        s.today[index] = rows.today[applicant, index]
+
+
+class Job(NamedTuple):
+    options: Options
+    layout: Layout
+    rows: Rows
+    request: Request
+    scratch: Scratch
+    pool: Pool
+    found: Found
 
 
 @kernel
-def enumerate_rows(
-    o: Options,
-    layout: Layout,
-    woods: Woods | None,
-    s: Scratch,
-    rows: Rows,
-    request: Request,
-    found: Found,
-    applicant: int,
-    end: int,
-) -> int:
-    """List the items of applicants from `applicant` to before `end`; return the first that it did not reach."""
-    pool, work, menu = sub.new_pool(64, len(s.menu.offset)), 0, s.menu
-    while (
-        applicant < end
-        and work < _WORK_PER_CALL
-        and found.size[0] + request.items + len(request.rejected) <= len(found.owner)
-    ):
-        for block in range(len(menu.offset)):
-            menu.offset[block] = rows.first[applicant, block] - menu.starts[block]
-        for row in range(len(menu.need)):
-            menu.need[row], menu.allowance[row] = rows.need[applicant, row], rows.allowance[applicant, row]
-        for index in range(len(s.today)):
-            s.today[index] = rows.today[applicant, index]
-        s.budget[WORK], found.work[applicant] = request.work, 0
-        pool = _list_items(o, layout, woods, s, request, pool, found, applicant)
-        work += found.work[applicant]
+def enumerate_rows(job: Job, woods: Woods | None, applicant: int, end: int) -> tuple[int, bool]:
+    """List the items of applicants from `applicant` to before `end`.
+
+    Return the first that it did not reach, and whether the pool was large enough.
+    """
+    j, work = by_reference(job), 0
+    most = j.request.items + len(j.request.rejected)
+    while applicant < end and work < _WORK_PER_CALL and j.found.size[0] + most <= len(j.found.owner):
+        _select(j.scratch, j.rows, applicant)
+        j.scratch.budget[WORK], j.found.work[applicant] = j.request.work, 0
+        if not _list_items(
+            j.options, j.layout, by_reference(woods), j.scratch, j.request, j.pool, j.found, applicant
+        ):
+            return applicant, False
+        work += j.found.work[applicant]
         applicant += 1
-    return applicant
+    return applicant, True
 
 
 def new_found(capacity: int, blocks: int, end: Ints, work: Ints) -> Found:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner
+from flipsets.compiled import inner, span
 from flipsets.search.branching import Workspace, minimise
 from flipsets.search.knapsack import (
     FINISHED,
@@ -96,6 +96,32 @@ def _drop_dominated(k: Knapsack, begin: int, new: int, rows: int) -> int:
 
 
 @inner
+def _load_plain(o: Options, menu: Menu, k: Knapsack, block: int, count: int, most: float) -> int:
+    """`_load` for one block of points and one row, in a loop tight enough for the usual case."""
+    start, end, offset = menu.starts[block], menu.starts[block + 1], menu.offset[block]
+    costs, gains = o.cost[start + offset : end + offset], o.gain[menu.rows[0], start + offset : end + offset]
+    low, objective, gain, source, twin = menu.low[start:end], k.objective, k.gain[0], k.source, k.twin
+    begin, last_cost, last_gain = count, np.inf, -np.inf
+    first_cost, first_gain = (costs[0], gains[0]) if low[0] == 0 else (np.inf, np.inf)
+    for index in span(0, end - start):
+        cost, value = costs[index], gains[index]
+        if (low[index] > 0) | (cost > most) | ((cost > first_cost * (1 + TIE)) & (value <= first_gain)):
+            continue
+        place = np.uint64(count)
+        objective[place], gain[place], source[place], twin[place] = (
+            cost,
+            value,
+            start + np.int64(index),
+            False,
+        )
+        count += 1
+        if (cost <= last_cost and value >= last_gain) or (cost >= last_cost and value <= last_gain):
+            count = _drop_dominated(k, begin, count - 1, 1)
+        last_cost, last_gain = cost, value
+    return count
+
+
+@inner
 def _load(o: Options, menu: Menu, k: Knapsack, most: float, by_tie: bool) -> bool:
     """Fill the knapsack with the open options that cost at most `most`; false if a block has none.
 
@@ -109,9 +135,12 @@ def _load(o: Options, menu: Menu, k: Knapsack, most: float, by_tie: bool) -> boo
     k.need[rows], k.allowance[rows] = -most, TIE * most
     k.sizes[ROWS], k.sizes[PIECES] = rows + by_tie, pieces
     most = min(most * (1 + TIE), 1e300)
+    plain = rows == 1 and not pieces and not by_tie
     for block in range(len(k.begin)):
         k.begin[block] = count
-        for option in range(menu.starts[block], menu.starts[block + 1]):
+        if plain:
+            count = _load_plain(o, menu, k, block, count, most)
+        for option in range(menu.starts[block], menu.starts[block + 1] if not plain else 0):
             entry, low, high = option + menu.offset[block], menu.low[option], menu.high[option]
             if low > high or not (o.cost[entry] <= most or (high > 0 and o.cost[entry] < np.inf)):
                 continue

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner
+from flipsets.compiled import inner, span
 from flipsets.search.knapsack import PIECES, ROWS, WORK, Knapsack, gain_at, lagrangian, objective_at
 
 #: What a basic variable of the master is.
@@ -54,11 +54,10 @@ def _price(k: Knapsack, m: Master, begin: Ints, end: Ints, weight: float) -> flo
     for block in range(len(begin)):
         least, chosen, position = np.inf, begin[block], 0.0
         if rows == 1 and not k.sizes[PIECES]:  # the usual case, and most of the search's time
-            multiplier = m.multipliers[0]
-            for option in range(begin[block], end[block]):
-                value = weight * k.objective[option] - multiplier * k.gain[0, option]
-                if value < least:
-                    least, chosen = value, option
+            multiplier, objectives, gains = m.multipliers[0], k.objective, k.gain[0]
+            for index in span(begin[block], end[block]):
+                value = weight * objectives[index] - multiplier * gains[index]
+                chosen, least = np.int64(index) if value < least else chosen, min(value, least)
         else:
             for option in range(begin[block], end[block]):
                 value, t = lagrangian(k, option, weight, m.multipliers)
@@ -214,11 +213,10 @@ def relax(k: Knapsack, m: Master, begin: Ints, end: Ints, lenient: bool, budget:
 @inner
 def mixed_position(m: Master, rows: int, block: int) -> float:
     """A block's position in the mixture, where the block has one option."""
-    first, shift = np.nan, 0.0
+    first, shift = np.inf, 0.0
     for basic in range(rows + 1):
         if m.kind[basic] == MIXED and m.amount[basic] > 0:
-            if np.isnan(first) or m.position[basic, block] < first:
-                first = m.position[basic, block]
+            first = min(first, m.position[basic, block])
     for basic in range(rows + 1):
         if m.kind[basic] == MIXED:
             shift += m.amount[basic] * (m.position[basic, block] - first)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, routine
+from flipsets.compiled import inner
 from flipsets.search.knapsack import TIE
 from flipsets.search.menu import Menu, Options
 
@@ -43,27 +43,9 @@ class Pool(NamedTuple):
     position: Floats
 
 
-@routine
 def new_pool(capacity: int, blocks: int) -> Pool:
     links, choice = np.empty((capacity, 7), np.int64), np.empty((capacity, blocks), np.int64)
     return Pool(np.zeros(1, np.int64), links, np.empty((capacity, 3)), choice, np.empty((capacity, blocks)))
-
-
-@routine
-def grown(pool: Pool, extra: int) -> Pool:
-    larger = new_pool(2 * (pool.size[0] + extra), pool.choice.shape[1])
-    larger.size[0] = pool.size[0]
-    for node in range(pool.size[0]):
-        for column in range(7):
-            larger.links[node, column] = pool.links[node, column]
-        for column in range(3):
-            larger.key[node, column] = pool.key[node, column]
-        for block in range(pool.choice.shape[1]):
-            larger.choice[node, block], larger.position[node, block] = (
-                pool.choice[node, block],
-                pool.position[node, block],
-            )
-    return larger
 
 
 @inner

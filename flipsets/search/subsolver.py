@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, routine
+from flipsets.compiled import inner
 from flipsets.search.branching import Workspace, new_workspace
 from flipsets.search.knapsack import (
     FINISHED,
@@ -107,7 +107,7 @@ def _plant(o: Options, menu: Menu, woods: Woods) -> None:
                 woods.gain[row, option] = o.gain[row, entry]
 
 
-@routine
+@inner
 def _least_sum(o: Options, woods: Woods | None, s: Scratch, any_will_do: bool) -> int:
     if woods is None:
         return cheapest(o, s.menu, s.knapsack, s.workspace, s.best, s.spare, any_will_do, s.budget)
@@ -177,7 +177,7 @@ def _peak(o: Options, s: Scratch) -> float:
     return peak
 
 
-@routine
+@inner
 def solve_subproblem(o: Options, woods: Woods | None, s: Scratch) -> int:
     """Leave the best solution of the restricted menu in `s.best`; return FOUND and FINISHED as they apply.
 
