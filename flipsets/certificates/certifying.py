@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from flipsets.applicants import Cell
 from flipsets.certificates import checker
 from flipsets.certificates.checker import MALFORMED, Checker, Rejected, describe, fault_of
-from flipsets.certificates.prover import Counterexample, Prover, Step, Stopped
+from flipsets.certificates.prover import Counterexample, Prover, Stopped
 
 if TYPE_CHECKING:
     from flipsets.problem import Problem
@@ -76,10 +76,7 @@ class Certifier:
             return simple
         if record["best"] and not self.check_action(applicant, action := record["best"]["action"]):
             return Unproved("an approved action exists", action)
-        hint = self._tree_splits(applicant, effort, deadline)
-        if hint and not self.check_record(hinted := {**record, "proof": hint}):
-            return hinted
-        return self._prove(record, effort, deadline, hint)
+        return self._prove(record, effort, deadline)
 
     def cheapest(
         self,
@@ -134,17 +131,12 @@ class Certifier:
         except Rejected:
             return None, short
 
-    def _tree_splits(self, applicant: Applicant, effort: float, deadline: float | None) -> list[Step]:
-        return []
-
-    def _prove(
-        self, record: Record, effort: float, deadline: float | None, hint: Sequence[Step] = ()
-    ) -> Record | Unproved:
+    def _prove(self, record: Record, effort: float, deadline: float | None) -> Record | Unproved:
         try:
             system = self.checker.system(record)
             items = record.get("items") or [{}]
             near = {n: self.checker.features[n].encode(cell) for n, cell in items[-1].items()}
-            record["proof"] = Prover(system, near, effort, deadline).prove(hint)
+            record["proof"] = Prover(system, near, effort, deadline).prove()
         except Counterexample as found:
             action = self._decode(found.moves)
             if self.check_action(record["applicant"], action):

@@ -582,11 +582,17 @@ class Payments:
         sizes = [max(abs(x) for read, x in zip(*tree[:2], strict=True) if read < 0) for tree in trees.trees]
         partial = [*accumulate(sizes, initial=abs(form["intercept"]))]
         unit = 2.0**-23 if form["precision"] == "float32" else 2.0**-52  # twice the error of one rounding
-        self.rounding = Fraction(unit * (sum(partial) + 2 * partial[-1]) + 2.0**-120 * max(form["divisor"], 1))
+        self.rounding = Fraction(
+            unit * (sum(partial) + 2 * partial[-1]) + 2.0**-120 * max(form["divisor"], 1)
+        )
 
     def rank(self, read: int, x: Number) -> int:
         thresholds = self.thresholds.get(read, [])
-        return len(thresholds) + 1 if x != x else bisect_left(thresholds, x if type(x) is float else float_above(x))
+        return (
+            len(thresholds) + 1
+            if x != x
+            else bisect_left(thresholds, x if type(x) is float else float_above(x))
+        )
 
     def _listed(self, reads: tuple[tuple[int, Shape], ...], points: Any) -> tuple[Shape, list[Any]]:
         """The ranks of a quantity's inputs as a shape of it, and its cells in order, each with those ranks."""
@@ -594,7 +600,10 @@ class Payments:
         for read, shape in reads:
             breaks.update(shape.breaks)
             if shape.kind != "step":
-                need(shape.kind == "line" and not shape.breaks, "an input is neither a step function nor a line")
+                need(
+                    shape.kind == "line" and not shape.breaks,
+                    "an input is neither a step function nor a line",
+                )
                 offset, slope = shape.at(0, 0), shape.at(1, 1) - shape.at(0, 0)
                 cuts = map(exact, self.thresholds.get(read, ()) if slope else ())
                 breaks.update(cuts if shape is LINEAR else (Fraction(at - offset) / slope for at in cuts))
@@ -615,7 +624,11 @@ class Payments:
 
     def best_leaf(self, tree: int, held: list[int], paid: Any, power: int) -> int:
         """The most that a tree keeps, in units of 2 ** -power, when each input has one of the ranks held."""
-        (reads, value, left, right, _), lefts, sign = self.trees.trees[tree], self.lefts[tree], self.trees.sign
+        (reads, value, left, right, _), lefts, sign = (
+            self.trees.trees[tree],
+            self.lefts[tree],
+            self.trees.sign,
+        )
 
         def below(node: int) -> int:
             while (read := reads[node]) >= 0:
@@ -636,7 +649,9 @@ class Payments:
 
         return below(0)
 
-    def bound(self, reach: "Reach", box: Box, power: int, payments: Json, exactly: Container[Quantity]) -> Value:
+    def bound(
+        self, reach: "Reach", box: Box, power: int, payments: Json, exactly: Container[Quantity]
+    ) -> Value:
         """At least sign * score all over a box. It depends only on the quantities in `exactly`.
 
         A payment is [tree, input, amount, rank, amount, ...]: each amount is paid from the rank before it on.
@@ -646,7 +661,9 @@ class Payments:
         paid: dict[int, list[Any]] = {tree: [] for tree in range(len(self.lefts))}
         for tree, read, *rest in payments:
             change, amounts = changes[read], []
-            for amount, (first, stop) in zip(rest[::2], pairwise([0, *rest[1::2], len(change) - 1]), strict=True):
+            for amount, (first, stop) in zip(
+                rest[::2], pairwise([0, *rest[1::2], len(change) - 1]), strict=True
+            ):
                 need(type(amount) is int and first <= stop < len(change), "a payment is malformed")
                 change[first], change[stop] = change[first] + amount, change[stop] - amount
                 amounts.append((amount, (1 << stop) - (1 << first)))

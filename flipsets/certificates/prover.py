@@ -18,7 +18,7 @@ Step = list[Any]
 CASES = 20_000
 #: How many cases one linear program counts as.
 PROGRAM = 4
-#: A ratio's parts are split in its place once they have no more joint values than this.
+#: A group is small once its variables have no more joint values than this.
 FEW = 200
 #: How many cases one search for an ensemble's payments counts as.
 PAYMENTS = 20
@@ -92,9 +92,9 @@ class Prover:
         for name in undecided:
             if not any(all(map(solution.satisfies, rows)) for rows in self.choices[name]):
                 return ["cases", name]
-        if split := solution.split():
-            return split
         point = self._point(box, solution)
+        if split := solution.split():
+            return self._grounded(box, point, split)
         at = Box({q: ((x, 0), (x, 0)) for q, x in point.items()}, {})
         broken = [name for name in self.system.requirements if not self._holds(at, name)]
         if not broken:
@@ -109,12 +109,16 @@ class Prover:
             if name in self.ensembles and (split := tree_split(self.ensembles[name], box, guide)):
                 return split
         for split in self.relaxation.ratio_splits(box, solution):
-            group = next(part for part in self.system.parts if split[1] in part.quantities)
-            if math.prod(self._count(box, variable) for variable in group.variables) > FEW:
-                return split
-            if split := self._variable_split(box, point, group.variables):
-                return split
+            return self._grounded(box, point, split)
         return self._last_resort(box, point, undecided)
+
+    def _grounded(self, box: Box, point: dict[Quantity, Number], split: Step) -> Step:
+        """A derived quantity can be split for ever, so a small group's variables are split in its place."""
+        for part in self.system.parts:
+            if split[1] in part.quantities and part.quantities[split[1]].derive:  # noqa: SIM102
+                if math.prod(self._count(box, variable) for variable in part.variables) <= FEW:
+                    return self._variable_split(box, point, part.variables) or split
+        return split
 
     @staticmethod
     def _count(box: Box, variable: Quantity) -> float:

@@ -176,7 +176,6 @@ class Relaxation:
                 ((quantity, shape) for shape in corners.shapes), mixed.tolist(), strict=True
             )
             solution.flaws += _flaws(box, quantity, corners, mix, pull[first : first + len(mixed)])
-        solution.flaws += self._product_flaws(box, solution)
         return solution
 
     def _refine(self, box: Box, rows: dict[str, Row], duals: Floats) -> bool:
@@ -195,20 +194,25 @@ class Relaxation:
             self.extra[quantity].add(x)
         return bool(new)
 
-    def _product_flaws(self, box: Box, solution: Solution) -> Iterator[tuple[float, list[Any]]]:
-        for quotient, divisor, above in self.system.products.values():
+    def ratio_splits(self, box: Box, solution: Solution) -> Iterator[list[Any]]:
+        """Splits of the ratios that differ, in the solution, from the quotient of their parts."""
+        for quotient, divisor, above in self.system.products.values() if solution.values else ():
             x, y = solution.values[quotient], solution.values[divisor]
             terms = getattr(above, "terms", {}).items()
             xy = float(getattr(above, "constant", above)) + sum(
                 float(c) * solution.atoms[a] for a, c in terms
             )
             low, high = (float(end[0]) for end in box.range(quotient))
-            if divisor.window[0][0] == 0 and abs(x * y - xy) > 1e-10 * abs(xy) and high - low > 1e-9 * abs(x):
+            if divisor.window[0][0] == 0 and abs(x * y - xy) > 1e-10 * (abs(xy) + 1e-3 * y):
                 room = 0.0 if INF in (-low, high) else (high - low) / 20
-                at = (x + xy / y) / 2 if y > 0 else x
+                at = (
+                    (x + xy / y) / 2
+                    if y > 0 and room
+                    else min(max(x, 4 * min(high, 0) - 1), 4 * max(low, 0) + 1)
+                )
                 at = float(f"{min(max(at, low + room), high - room):.12g}")
-                if low < at < high:
-                    yield 0.0, ["<=", quotient.name, at]
+                if low < at < high and abs(at) < 1e12:
+                    yield ["<=", quotient.name, at]
 
     def any_break(self, box: Box, quantity: Quantity) -> list[Any] | None:
         """A split between two of a quantity's cells, if it has more than one."""
@@ -282,8 +286,10 @@ def _flaws(
     )
     if not (errors > 1e-12 * width).any():
         return
-    splits = [("<=" if x < last[0] else "<", x)] if first[0] < last[0] else []
-    if quantity.points is None:
+    if quantity.points is not None:
+        splits = [("<=", max(end for end in ends if end <= x)) if x < last[0] else ("<", x)]
+    else:
+        splits = [("<=", exact(float(Fraction(2 * x + first[0] + last[0], 4))))]
         breaks = {quantity.today, quantity.window[0][0], quantity.window[1][0], *quantity.special} - {None}
         breaks.update(b for shape in corners.shapes for b in shape.breaks)
         between = [
@@ -292,7 +298,9 @@ def _flaws(
             for side in (0, -1)
             if first <= (b, side) and (b, side + 1) <= last
         ]
-        splits = between or (splits if (errors > 1e-10 * width).any() and first[0] < x < last[0] else [])
+        splits = between or (
+            splits if (errors > 1e-10 * width).any() and first[0] < splits[0][1] < last[0] else []
+        )
     if splits:
         operator, at = min(splits, key=lambda split: abs(split[1] - x))
         yield float(pull @ errors), [operator, quantity.name, written(at)]

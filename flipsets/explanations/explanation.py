@@ -25,31 +25,36 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Limit:
-    """One thing that the problem forbids. `title` says it in words, such as `income may rise by at most 0.2`."""
+    """One thing that the problem forbids, the same for every applicant.
+
+    `title` says it in words, such as `income may rise by at most 0.2`. `key` is its place in the problem file.
+    """
 
     kind: LimitKind
     title: str
     feature: str | None = None
+    key: str = ""
 
 
 @dataclass(frozen=True)
 class Relaxation:
     """The least easing of one limit that gives recourse, with all the others kept, and the action that it opens.
 
-    `needed` is the limit's new value; it is None for a limit that is simply dropped.
+    `needed` is the limit's new value and `amount` its distance from the stated one, where those are numbers.
     """
 
     limit: Limit
     text: str
     needed: Cell
     action: Mapping[str, Cell]
+    amount: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
     """`blocking` is irreducible: with every other limit lifted it still blocks, and no part of it does.
 
-    `fixed` holds the immutable and unlisted features of the model that would give recourse if they alone could move.
+    `fixed` holds the model's immutable and unlisted features for which another value alone would give recourse.
     """
 
     verdict: Verdict
