@@ -1,0 +1,63 @@
+"""What each feature costs against the plain case, and whether `auto` picks the fastest engine."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import instances
+from benchmarks.harness import Instance, Suite, Timed, cpu, timed, timed_within
+from benchmarks.results import Seconds, Table, Times
+from benchmarks.variants import variants, varied
+from flipsets.batch import verify
+
+COLUMNS = ("Case", "Rows", "auto", "Against plain", "Proved", "verify", "highs", "auto against the best")
+FOR_TREES = (
+    *("plain", "cost l1", "cost count", "cost max_percentile", "ten items, minimal", "max_changes 2"),
+    *("rule: budget on 4", "effect", "time", "continuous, l1", "mostly infeasible", "prove"),
+)
+FOR_SCORECARDS = ("plain", "ten items, minimal", "rule: budget on 4", "effect", "mostly infeasible", "prove")
+
+
+def tables(suite: Suite) -> Iterator[Table]:
+    linear = instances.taiwan(suite, "logistic")
+    yield _family(suite, "linear", linear, None, suite.size(0.6, 0.0))
+    scorecard = instances.scorecard(linear)
+    yield _family(suite, "scorecard", scorecard, suite.size(FOR_SCORECARDS, ("plain",)), suite.size(0.6, 0.0))
+    trees = instances.taiwan(suite, "xgboost")
+    yield _family(suite, "trees", trees, suite.size(FOR_TREES, ("plain",)), suite.size(1.5, 0.0))
+
+
+def _family(
+    suite: Suite, family: str, base: Instance, chosen: tuple[str, ...] | None, budget: float
+) -> Table:
+    table, plain = Table(f"features-{family}", (base.name, *COLUMNS[1:])), None
+    for case, changes in variants(base).items():
+        if case not in (chosen or [case]) or not (suite.wants(f"{family} {case}") or case == "plain"):
+            continue
+        options = changes.pop("options", {}) | {"time_limit": suite.size(3, 0.5)}
+        instance = varied(base, **changes)
+        problem, people = instance.problem, instance.denied
+        auto = timed_within(problem, people, budget, **options)
+        highs = timed_within(problem, people[: auto.rows], budget, solver="highs", **options)
+        suite.check_costs(f"{family}, {case}: auto and highs", auto.costs[: highs.rows], highs.costs)
+        # Each ratio is on the same rows. The search differs from auto only where HiGHS took over.
+        lag = 1.0
+        if auto.per_row > highs.per_row / 10:
+            lag = timed(problem, people[: highs.rows], warm=True, **options).per_row / highs.per_row
+        if {"search", "highs"} <= set(auto.batch.results["engine"]):
+            search = timed(problem, people[: auto.rows], warm=True, solver="search", **options)
+            lag = max(lag, auto.per_row / search.per_row if search.proved >= auto.proved else 1.0)
+        plain = plain or auto.per_row
+        checking = _verify(suite, case, auto) if case.startswith(("plain", "mostly", "prove")) else None
+        cells = (auto.per_row, Times(auto.per_row / plain), auto.proved, checking, highs.per_row)
+        table.add(case, auto.rows, *cells, Times(max(lag, 1.0)))
+    return table
+
+
+def _verify(suite: Suite, case: str, solved: Timed) -> Seconds:
+    """The exact check of a saved run's actions and certificates, per row."""
+    with tempfile.TemporaryDirectory() as folder:
+        solved.batch.save(Path(folder, "run"))
+        seconds, verification = cpu(lambda: verify(Path(folder, "run")))
+    suite.check(not verification.failures, f"{case}: verify says {verification.failures[:1]}")
+    return Seconds(seconds / solved.rows)
