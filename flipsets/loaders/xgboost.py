@@ -98,6 +98,13 @@ def _read(
     else:
         forest = booster.get("gbtree", booster)["model"]
         columns = _encoded(columns, forest, categories)
+        if "cats" not in forest and learner.get("feature_names"):  # a frame's categories are not their codes
+            for column, kind in zip(columns, learner.get("feature_types", []), strict=False):
+                if kind == "c" and not column.raw.categories:
+                    raise ModelError(
+                        f"this XGBoost model does not hold the categories of {column.raw.name!r}: list them, "
+                        "in order, as model.categories"
+                    )
         trees = forest["trees"]
         if best and "best_iteration" in learner.get("attributes", {}):
             per_round = int(forest["gbtree_model_param"].get("num_parallel_tree", 1))

@@ -90,6 +90,8 @@ def test_xgboost_categories(tmp_path):
         load_model(tmp_path / "model.json", categories={"home": LEVELS[::-1]})
     del document["learner"]["gradient_booster"]["model"]["cats"]  # as before XGBoost 3.1
     (tmp_path / "old.json").write_text(json.dumps(document))
+    with pytest.raises(ModelError, match="does not hold the categories of 'cards'"):
+        load_model(tmp_path / "old.json")
     assert_file_agrees(
         tmp_path / "old.json", model, frame, categories={"home": LEVELS, "cards": [4, 3, 2, 1, 0]}
     )
