@@ -14,21 +14,19 @@ from flipsets.audit.cutoffs import nearby_cutoffs, solve_at
 from flipsets.audit.evidence import Evidence
 from flipsets.audit.groups import EVERYONE, IS_DENIED
 from flipsets.audit.limits import limit_counts, verdict_counts
-from flipsets.audit.reasons import METHODS, Reasons, find_reasons
+from flipsets.audit.reasons import Reasons, choose_method, find_reasons
 from flipsets.audit.responsiveness import responsiveness
 from flipsets.audit.statistics import SMALL, sample
 from flipsets.errors import DataError, FlipsetsError, suggest
-from flipsets.explanations import Explanation
-from flipsets.models import Additive, Network, Trees
+from flipsets.explanations import Explanation, explain_many
+from flipsets.models import Trees
 
-#: How many applicants each analysis that solves or scores them again takes, by the model's form.
-_SAMPLES: dict[str, dict[type, int]] = {
-    "responsiveness": {Additive: 5000, Trees: 500, Network: 500},
-    "explanations": {Additive: 1000, Trees: 100, Network: 10},
-    "cutoffs": {Additive: 3000, Trees: 400, Network: 10},
-}
-#: The most for a run that a MILP solver answered, which takes far longer a row than the search.
-_MILP_SAMPLE = 25
+#: How many applicants each analysis that solves or scores them again takes, with an additive model.
+_SAMPLES = {"responsiveness": 5000, "explanations": 1000, "cutoffs": 3000}
+#: Trees with more nodes than this get a sample that is smaller in proportion.
+_NODES = 600
+#: The least sample, and that for solving again where only a MILP solver can: it takes far longer a row.
+_LEAST = 30
 
 
 class Audit:
@@ -42,13 +40,12 @@ class Audit:
     def __init__(self, run: Any, *, sample: int | None = None, reasons: str = "auto") -> None:
         if sample is not None and sample < 1:
             raise FlipsetsError(f"sample: expected a whole number, 1 or more, got {sample!r}")
-        if reasons not in METHODS:
-            raise FlipsetsError(f"reasons: unknown method {reasons!r}; {suggest(reasons, METHODS)}")
         self.evidence = Evidence(run)
         self.problem, self.people = self.evidence.problem, self.evidence.people
-        self._sample, self._method = sample, reasons
+        self._sample, self.method = sample, choose_method(self.problem.model, reasons)
         self._levels = {name: groups.levels_of(cells) for name, cells in self.evidence.run.groups.items()}
-        self._swept: dict[float, pl.DataFrame] = {}
+        today = self.problem.decision.threshold(self.problem.model)[1].value
+        self._swept = {today: self.people[self.sampled("cutoffs")].select("status", "cost")}
 
     @property
     def groups(self) -> list[str]:
@@ -74,9 +71,11 @@ class Audit:
     def sampled(self, analysis: str) -> Ints:
         """The rows that "responsiveness", "explanations" or "cutoffs" covers."""
         who = {"responsiveness": IS_DENIED, "explanations": pl.col("status") == "infeasible"}
-        size = _SAMPLES[analysis][type(self.problem.model.form)]
+        size, form = _SAMPLES[analysis], self.problem.model.form
+        if isinstance(form, Trees):
+            size = max(size * _NODES // max(len(form.nodes.input), _NODES), _LEAST)
         if analysis != "responsiveness" and self.evidence.needs_milp:
-            size = min(size, _MILP_SAMPLE)
+            size = _LEAST
         rows = self.people.filter(who.get(analysis, pl.col("status") != "invalid"))["row"].to_numpy()
         return sample(rows, self._sample or size)
 
@@ -89,11 +88,11 @@ class Audit:
         return _each(self.levels(by), groups.costs)
 
     def disparities(self, by: str) -> pl.DataFrame:
-        """Gaps in recourse and in mean cost against the largest level; `matched` ones are within score bands."""
+        """Gaps in recourse and in mean cost against the largest level; `matched` is within score bands."""
         return groups.disparities(self.levels(by))
 
     def frozen(self, by: str | None = None) -> pl.DataFrame:
-        """For each feature, how many of those without recourse have it frozen by a missing value or a code."""
+        """For each feature, how many without recourse have it frozen by a missing value or a special code."""
         blocked = self.levels(by).filter(groups.IS_FROZEN)
         lines = blocked.select("level", feature="frozen").explode("feature")
         return _ranked(lines.group_by("level", "feature").len("people"), "people", "feature")
@@ -108,11 +107,7 @@ class Audit:
 
     def explain(self, rows: Ints) -> dict[int, Explanation]:
         """What blocks each of some infeasible rows."""
-        from flipsets import explanations as E
-
-        if not hasattr(E, "explain_many"):
-            raise FlipsetsError("not yet")
-        found = E.explain_many(self.problem, self.evidence.applicants.take(rows)) if len(rows) else []
+        found = explain_many(self.problem, self.evidence.applicants.take(rows)) if len(rows) else []
         return dict(zip(rows.tolist(), found, strict=True))
 
     @cached_property
@@ -164,18 +159,13 @@ class Audit:
             frames.append(lines.insert_column(1, pl.lit(float(value)).alias("cutoff")))
         return pl.concat(frames).sort("level", "cutoff")
 
-    @property
-    def has_reasons(self) -> bool:
-        """A network has no principal reasons."""
-        return not isinstance(self.problem.model.form, Network)
-
     def reasons_of(self, rows: Ints, most: int | None = None) -> Reasons:
         """The principal reasons of those among some rows whose score fails."""
         fails = self.people.select(
             IS_DENIED & pl.col("failed").list.contains(self.problem.decision.condition)
         )
         scores, rows = self.people["score"].to_numpy(), rows[fails.to_series().to_numpy()[rows]]
-        return find_reasons(self.problem, self.evidence.applicants, scores, rows, self._method, most)
+        return find_reasons(self.problem, self.evidence.applicants, scores, rows, self.method, most)
 
     @cached_property
     def attributions(self) -> Reasons:

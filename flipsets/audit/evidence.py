@@ -45,7 +45,7 @@ class Evidence:
 
     @cached_property
     def needs_milp(self) -> bool:
-        """Whether a MILP solver, not the search, answered most of the denied."""
+        """Whether most of the denied had to go to a MILP solver, the search being unable to take them."""
         engines = self.people["engine"].filter(self.people["engine"] != "")
         return 2 * int((engines != "search").sum()) > len(engines)
 

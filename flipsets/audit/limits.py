@@ -20,7 +20,7 @@ def limit_counts(explanations: Mapping[int, Explanation], people: pl.DataFrame) 
     """A line per level and limit, with the limit that frees the most first."""
     lines = []
     for row, found in explanations.items():
-        amounts = {each.limit: getattr(each, "amount", None) for each in found.relaxations}
+        amounts = {each.limit: each.amount for each in found.relaxations}
         for limit in dict.fromkeys([*found.blocking, *amounts]):
             roles = limit in found.blocking, limit in amounts, amounts.get(limit)
             lines.append((row, limit.title, limit.kind, limit.feature, *roles))

@@ -9,7 +9,7 @@ import polars as pl
 from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.audit.statistics import SMALL, sample
-from flipsets.errors import FlipsetsError, missing_extra
+from flipsets.errors import FlipsetsError, missing_extra, suggest
 from flipsets.models import Additive, Model, Trees
 from flipsets.problem import Problem
 
@@ -41,21 +41,29 @@ class Reasons:
         )
 
 
-def find_reasons(
-    problem: Problem, applicants: Applicants, scores: Floats, rows: Ints, method: str, most: int | None
-) -> Reasons:
-    """The reasons of `rows`. `scores` is NaN for an invalid row. TreeSHAP takes a sample of `most` rows."""
-    model = problem.model
+def choose_method(model: Model, method: str) -> str | None:
+    """The method asked for, or the model's own for "auto". A network has none."""
     fitting = [
         *(["codes"] if model.reason_codes else []),
         *(["near_cutoff", "all"] if isinstance(model.form, Additive) else []),
         *(["shap"] if isinstance(model.form, Trees) else []),
     ]
-    if not fitting:
-        raise FlipsetsError("principal reasons need an additive model or a tree ensemble, not a network")
+    if method not in METHODS:
+        raise FlipsetsError(f"reasons: unknown method {method!r}; {suggest(method, METHODS)}")
     if method not in ("auto", *fitting):
-        raise FlipsetsError(f"reasons: {method!r} does not apply to this model; use {' or '.join(fitting)}")
-    chosen, valid = fitting[0] if method == "auto" else method, np.isfinite(scores)
+        raise FlipsetsError(
+            f"reasons: {method!r} does not apply to this model; use {' or '.join(fitting) or 'auto'}"
+        )
+    return next(iter(fitting), None) if method == "auto" else method
+
+
+def find_reasons(
+    problem: Problem, applicants: Applicants, scores: Floats, rows: Ints, chosen: str | None, most: int | None
+) -> Reasons:
+    """The reasons of `rows`. `scores` is NaN for an invalid row. TreeSHAP takes a sample of `most` rows."""
+    model, valid = problem.model, np.isfinite(scores)
+    if chosen is None:
+        raise FlipsetsError("principal reasons need an additive model or a tree ensemble, not a network")
     if chosen == "codes":
         return _codes(model, applicants, rows)
     if isinstance(model.form, Trees):
@@ -83,13 +91,13 @@ def _baseline(problem: Problem, applicants: Applicants, scores: Floats, method: 
         who = " at or just above the cut-off" if method == "near_cutoff" else ""
         return np.array(stored), f"the reference population{who}"
     rows, who = np.flatnonzero(np.isfinite(scores)), "all applicants in this run"
+    if len(rows) < 2:
+        raise FlipsetsError("principal reasons need others to compare with; set reference under [cost]")
     margins = problem.cutoff.sign * (scores - problem.cutoff.value)
     if method == "near_cutoff" and len(passing := np.sort(margins[margins >= 0])):
         last = passing[: max(SMALL, len(passing) // 10)][-1]
         rows = np.flatnonzero((margins >= 0) & (margins <= last))
         who = f"this run's applicants at or just above the cut-off (the nearest {len(rows):,})"
-    if len(rows) < 2:
-        raise FlipsetsError("principal reasons need others to compare with; set reference under [cost]")
     return _inputs(problem.model, applicants, rows).mean(axis=1), who
 
 

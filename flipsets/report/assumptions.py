@@ -19,6 +19,12 @@ _COSTS = {
     "log_percentile": "the weighted sum of the moves in log percentile of the reference population",
 }
 _SCALES = {"mad": "median absolute deviation", "range": "range", "std": "standard deviation"}
+_RULES = {
+    "one_hot": "Exactly one of {} holds",
+    "at_most_one": "At most one of {} holds",
+    "thermometer": "Of {}, each holds only with those before it",
+    "transitions": "{}: only the listed moves, or staying put",
+}
 _COST_KEYS = ("weight", "weight_increase", "weight_decrease", "fixed_cost", "cost", "scale")
 _LIMITS = {
     "max_increase": "up by at most {}",
@@ -81,12 +87,14 @@ def action_lines(words: Wording) -> Iterator[tuple[str, str, str, str]]:
     """(feature, values, limits, cost) for each feature that can be acted on."""
     for variable in words.problem.space.variables:
         name, feature = variable.name, variable.feature
+        if name not in words.problem.actions.features:  # waiting has a statement of its own
+            continue
         if feature.values is not None:
             values = ", ".join(words.value(name, value) for value in feature.values)
         elif feature.type == "boolean":
             values = "no or yes"
         else:
-            step = "continuous" if feature.is_continuous else f"steps of {show(feature.step or 1.0)}"
+            step = "continuous" if feature.is_continuous else f"in steps of {show(feature.step or 1.0)}"
             values = f"{' to '.join(words.amount(name, end) for end in variable.bounds)}, {step}"
         limits = ["any direction" if feature.direction == "any" else f"{feature.direction} only"]
         for key, phrase in _LIMITS.items():
@@ -104,6 +112,8 @@ def rule_lines(words: Wording) -> Iterator[str]:
     actions = words.problem.actions
     for rule in actions.rules:
         stated = rule.model_copy(update={"name": None}).title
+        if rule.kind in _RULES:
+            stated = _RULES[rule.kind].format(listing([words.label(name) for name in rule.members]))
         yield f"{rule.name}: {stated}" if rule.name else stated
     for name, feature in actions.features.items():
         if feature.domain:

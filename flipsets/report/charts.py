@@ -11,7 +11,7 @@ from flipsets.report.wording import brief
 
 Ticks = list[tuple[float, str]]
 _BINS = 30
-_TAIL = 0.99  # the few costs beyond this quantile share the last bar
+_TAIL = 0.99  # a long tail beyond this quantile shares the last bar
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ def _ticks(low: float, high: float, most: int, least_step: float = 0.0) -> Ticks
 
 def histogram(costs: Floats) -> Histogram:
     """Bins of a round width from zero; whole costs get a bar each while they fit."""
-    top = float(np.quantile(costs, _TAIL, method="higher")) or float(costs.max()) or 1.0
+    most, bulk = float(costs.max()), float(np.quantile(costs, _TAIL, method="higher"))
+    top = bulk if 0 < 1.5 * bulk < most else most or 1.0
     whole = bool((costs == np.rint(costs)).all())
     width = round_step(top / min(_BINS, 4 + 2 * math.isqrt(len(costs))), upward=True)
     width = float(math.ceil(width)) if whole else width

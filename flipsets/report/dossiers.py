@@ -5,6 +5,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from flipsets.arrays import Ints
@@ -21,7 +22,7 @@ class Dossiers:
 
     def __init__(self, audit: Audit, reasons: list[Reasons], explanations: Mapping[int, Explanation]) -> None:
         self.audit, self.explanations, self.words = audit, explanations, Wording(audit.problem)
-        self._reasons = [each.ranked() for each in reasons]
+        self._reasons = [(each.rows, each.ranked()) for each in reasons]
         self.has_reasons = bool(reasons)
         self._index = {column.name: j for j, column in enumerate(audit.problem.columns)}
         self._actionable = set(audit.problem.actions.actionable)
@@ -45,7 +46,9 @@ class Dossiers:
             items = [list(item) for _, item in groupby(lines, lambda line: line["item"])]
             pages[row]["options"] = [self._option(item) for item in items]
             pages[row]["standing"] = standing([item[0]["optimal"] for item in items], complete[row])
-        for ranked in self._reasons:
+        for analysed, ranked in self._reasons:
+            for row in np.intersect1d(analysed, rows).tolist():
+                pages[row]["reasons"] = []
             for row, reasons in groupby(ranked.filter(chosen).iter_rows(), lambda line: line[0]):
                 pages[row]["reasons"] = [self._reason(row, name, points) for _, _, name, points in reasons]
         return list(pages.values())

@@ -40,7 +40,7 @@ def audit_of(run: Any) -> Audit:
 
 
 def destination(audit: Audit, path: Location | None, name: str, *suffixes: str) -> Path:
-    """The file to write: `path`, or else `name` in the run folder. Its suffix keeps it off the run's files."""
+    """The file to write: `path`, or else `name` in the run folder. The suffix protects the run's files."""
     if path is None:
         if audit.evidence.folder is None:
             raise DataError(f"this batch has no folder; give a path, such as {name!r}")

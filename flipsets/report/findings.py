@@ -6,7 +6,7 @@ from flipsets.report.sections import Line, Sections
 from flipsets.report.text import listing, plural
 from flipsets.report.wording import formatted, percent
 
-_VERBS = {"increase": "raise", "decrease": "lower", "switch": "change", "supply": "supply"}
+_PERCENTILES = ("total_percentile", "max_percentile")
 
 
 def headline(shares: Line) -> str:
@@ -17,12 +17,20 @@ def headline(shares: Line) -> str:
         return (
             "Nobody is denied." if shares["approved"] else "The run holds no applicant that could be scored."
         )
-    if denied > 1 and denied in (found, proved):
-        return f"{'All' if found else 'None of the'} {denied:,} denied applicants {'have' if found else 'has'} a way to be approved."
+    if 1 < denied == found:
+        return f"All {denied:,} denied applicants have a way to be approved."
+    if 1 < denied == proved:
+        return f"None of the {denied:,} denied applicants has a way to be approved."
+    if denied == undecided:
+        return f"Recourse is undecided for every denied applicant ({denied:,})."
     rest = [f"{proved:,} {_have(proved)} none"] if proved else []
-    rest += [f"{undecided:,} {'is' if undecided == 1 else 'are'} undecided"] if undecided else []
+    rest += [f"{undecided:,} {_are(undecided)} undecided"] if undecided else []
     first = f"{found:,} of {plural(denied, 'denied applicant')} {_have(found)} a way to be approved"
     return f"{first}; {listing(rest)}." if rest else f"{first}."
+
+
+def _are(count: int) -> str:
+    return "is" if count == 1 else "are"
 
 
 def _have(count: int) -> str:
@@ -45,18 +53,19 @@ def findings(
     if groups and shares["denied"]:
         yield "Groups", "groups", " ".join(map(_group, groups))
     if shares["denied"]:
-        yield "How far to trust it", "assumptions", _trust(sections)
+        yield "Reliability", "assumptions", _trust(sections)
 
 
 def _decisions(sections: Sections) -> str:
     shares = sections.shares
     valid = shares["applicants"] - shares["invalid"]
-    text = f"{shares['denied']:,} of {plural(valid, 'applicant')} denied"
+    text = f"{shares['denied']:,} of {plural(valid, 'applicant')} {_are(shares['denied'])} denied"
     text += f" ({percent(shares['denied'] / valid)})." if valid else "."
     if sections.reasons:
         top = max(sections.reasons, key=lambda line: line["first"])
         fixed = ", which cannot be acted on" if top["fixed"] else ""
-        text += f" The commonest first reason is {top['label']}{fixed} ({percent(top['first'] / top['examined'])})."
+        share = percent(top["first"] / top["examined"])
+        text += f" The most common first reason ({share}) is {top['label']}{fixed}."
     if shares["invalid"]:
         text += f" {plural(shares['invalid'], 'further row')} could not be used; the list says why."
     return text
@@ -73,13 +82,10 @@ def _cost(sections: Sections) -> str:
     )
 
 
-_PERCENTILES = ("total_percentile", "max_percentile")
-
-
 def _plans(sections: Sections) -> str:
     common = [line for line in sections.features[:3] if line["people"]]
-    asks = [f"{_VERBS[line['direction']]} {line['label']} ({percent(line['share'])})" for line in common]
-    text = f"The cheapest plans most often {listing(asks)}."
+    asks = [f"{sections.ask(line)} ({percent(line['share'])})" for line in common]
+    text = f"The cheapest plans most often ask people to {listing(asks)}."
     if both := list(dict.fromkeys(line["label"] for line in sections.features if line["both_ways"])):
         named = listing(both) if len(both) < 3 else plural(len(both), "feature")
         text += f" Plans move {named} up for some people and down for others: check that both make sense."

@@ -50,8 +50,8 @@ def group_section(sections: Sections, name: str) -> Line:
     if len(by_size) > _MOST_COLUMNS:
         tables = f", and the tables above them {_MOST_LEVELS}" if len(by_size) > _MOST_LEVELS else ""
         omitted = (
-            f"Of {len(by_size):,} levels, the breakdowns show the {_MOST_COLUMNS} with the most denied{tables}. "
-            "`--workbook` holds them all."
+            f"Of {len(by_size):,} levels, the breakdowns show the {_MOST_COLUMNS} with the most denied"
+            f"{tables}. `--workbook` holds them all."
         )
     widest = shares.filter(pl.col("level").is_in(by_size[:_MOST_COLUMNS]))
     return {
@@ -73,19 +73,19 @@ def _matrices(sections: Sections, by: str, shares: pl.DataFrame) -> Iterator[Mat
         """`order` is the same frame for everyone, and `people` each level's denominator."""
         cells = {(line["level"], name(line)): line[value] for line in frame.to_dicts()}
         counts: dict[Any, int] = dict(people.iter_rows())
+        absent = {level: 0.0 if counts.get(level) else None for level in levels}
         lines = [
-            (key, [formatted(cells.get((level, key), 0.0 if counts.get(level) else None), "share") for level in levels])
+            (key, [formatted(cells.get((level, key), absent[level]), "share") for level in levels])
             for key in map(name, order[:_MOST_LINES])
-        ]  # fmt: skip
+        ]
         heads = [(level, counts.get(level, 0), counts.get(level, 0) < SMALL) for level in levels]
         return Matrix(
             title + (f" (the top {_MOST_LINES})" if order[_MOST_LINES:] else ""), subject, heads, lines
         )
 
     yield matrix(
-        "What the cheapest plans ask for", "Feature", audit.features(by), "share",
-        lambda line: f"{words.label(line['feature'])}, {line['direction']}",
-        sections.features, shares["level", "recourse"],
+        "What the cheapest plans ask for", "Action", audit.features(by), "share",
+        sections.ask, sections.features, shares["level", "recourse"],
     )  # fmt: skip
     if sections.verdicts:
         limits, verdicts = audit.limits(by), audit.verdicts(by)

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ import polars as pl
 from flipsets.arrays import Ints
 from flipsets.audit.groups import DENIED
 from flipsets.report.dossiers import Dossiers
-from flipsets.report.wording import HEADINGS, PROVED, UNDECIDED, brief
+from flipsets.report.wording import HEADINGS, PROVED, UNDECIDED, Wording
 from flipsets.results import Status
 from flipsets.spec import show
 
@@ -43,19 +44,38 @@ def _pack(content: Any) -> str:
     return base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
 
 
+def _aligned(values: list[Any]) -> list[str]:
+    """Numbers with equal decimal places: enough for three digits of a typical one, unless all are whole."""
+    sizes = np.abs([value for value in values if value])
+    whole = (sizes == np.rint(sizes)).all()
+    places = 0 if whole else max(2 - math.floor(math.log10(np.median(sizes))), 1)
+    return ["" if value is None else f"{value:.{places}f}" for value in values]
+
+
+def _scores(words: Wording, scores: list[Any]) -> list[str]:
+    """Aligned, but with more digits where rounding would hide the side of the cut-off."""
+    values: list[Any] = [None if score is None else words.stated(score) for score in scores]
+    cutoff = words.cutoff.value
+    return [
+        words.outcome(score)[0]
+        if score is not None and (float(text) - cutoff) * (value - cutoff) <= 0
+        else text
+        for score, value, text in zip(scores, values, _aligned(values), strict=True)
+    ]
+
+
 def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
-    """Everyone, or as many as fit: `wanted` rows first, then those not approved, in the order of the run."""
+    """Everyone, or as many as fit: `wanted` rows first and the approved last, who need no page."""
     audit, words = dossiers.audit, dossiers.words
     others = np.setdiff1d(np.arange(len(audit.people)), wanted)
     approved = (audit.people["status"] == "approved").to_numpy()[others]
-    rows = np.concatenate([wanted, np.sort(others[approved.argsort(kind="stable")[:MOST_LISTED]])])
+    rows = np.concatenate([wanted, others[approved.argsort(kind="stable")[:MOST_LISTED]]])
     people = audit.people[rows]
-    scores, costs = people["score"].to_list(), people["cost"].to_list()
     index = {
         "ids": people["id"].to_list(),
         "statuses": people["status"].to_list(),
-        "scores": ["" if score is None else words.outcome(score)[0] for score in scores],
-        "costs": ["" if cost is None else brief(cost) for cost in costs],
+        "scores": _scores(words, people["score"].to_list()),
+        "costs": _aligned(people["cost"].to_list()),
         "groups": [audit.levels(name)["level"][rows].cast(pl.String).to_list() for name in audit.groups],
         "group_names": audit.groups,
         "block": _BLOCK,
@@ -76,22 +96,23 @@ def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
     }
     data = [("list-data", _pack(index))]
     size, lines, paged = len(data[0][1]), 0, 0
-    while paged < len(rows) and size < MOST_BYTES and lines < MOST_LINES:
+    needed = min(len(wanted) + int((~approved).sum()), len(rows))
+    while paged < needed and size < MOST_BYTES and lines < MOST_LINES:
         block = rows[paged : paged + _BLOCK]
         pages = dossiers.of(block)
         data.append((f"pages-{paged // _BLOCK}", _pack(pages)))
         lines += sum(len(option["lines"]) for page in pages for option in page.get("options", ()))
         size, paged = size + len(data[-1][1]), paged + len(block)
     places = {id: place for place, id in enumerate(people["id"], 1)}
-    return Listing(data, _coverage(len(audit.people), len(rows), paged), places)
+    return Listing(data, _coverage(len(audit.people), len(rows), paged if paged < needed else None), places)
 
 
-def _coverage(total: int, listed: int, paged: int) -> str:
+def _coverage(total: int, listed: int, paged: int | None) -> str:
     limits = []
     if listed < total:
         limits.append(f"The list holds {listed:,} of the {total:,}, taking those not approved first.")
-    if paged < listed:
+    if paged is not None:
         limits.append(f"The first {paged:,} listed have their details here.")
     if not limits:
-        return "Everyone in the run is listed."
+        return "Everyone in the run is listed, with the approved last."
     return f"{' '.join(limits)} The run's tables hold everyone, and {_ONE_MORE}."

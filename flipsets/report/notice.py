@@ -19,7 +19,7 @@ def write_notice(run: Any, id: str | int, path: Location | None = None) -> Path:
         raise DataError(f"the row with id {str(id)!r} is {person['status']}; a notice is for a denial")
     target = destination(audit, path, f"notice-{quote(str(id), safe='')}.html")
     fails = audit.problem.decision.condition in person["failed"]
-    dossiers = Dossiers(audit, [audit.reasons_of(rows)] if fails and audit.has_reasons else [], {})
+    dossiers = Dossiers(audit, [audit.reasons_of(rows)] if fails and audit.method else [], {})
     context = {
         "id": person["id"],
         "status": person["status"],

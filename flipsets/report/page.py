@@ -19,15 +19,13 @@ from flipsets.report.sections import Sections, changes_since
 from flipsets.report.text import listing
 from flipsets.report.wording import HEADINGS
 
-_DIRECTIONS = {"increase": "↑ raise", "decrease": "↓ lower", "switch": "↔ change", "supply": "+ supply"}
-
 
 def write_report(
     run: Any, path: Location | None = None, *, against: Any = None, applicants: Sequence[str | int] = ()
 ) -> Path:
     """Write the report of a run folder, a batch or an `Audit`; by default as the folder's report.html.
 
-    `against` is an earlier run to compare with. The ids in `applicants` get a full page, however large the run.
+    `against` is an earlier run to compare with. Each id in `applicants` is sure of a full page.
     """
     audit = audit_of(run)
     target, wanted = destination(audit, path, "report.html"), audit.rows_of(applicants)
@@ -59,7 +57,6 @@ def write_report(
         "provenance": list(provenance(audit)),
         "command": verify_command(audit),
         "headings": {status.value: heading for status, heading in HEADINGS.items()},
-        "directions": _DIRECTIONS,
         "small": SMALL,
     }
     return write_page(target, "report.html", context, scripted=True)

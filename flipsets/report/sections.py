@@ -23,6 +23,16 @@ VERDICTS = {
     Verdict.UNDECIDED: "The cause could not be settled",
     Verdict.NOT_STUCK: "Solving again did not confirm the finding",
 }
+_DIRECTIONS = {
+    "increase": ("↑ raise", "raise {}"),
+    "decrease": ("↓ lower", "lower {}"),
+    "switch": ("↔ change", "change {}"),
+    "supply": ("+ supply", "supply {}"),
+}
+_SWITCHES = _DIRECTIONS | {
+    "increase": ("↑ to yes", "turn {} to yes"),
+    "decrease": ("↓ to no", "turn {} to no"),
+}
 _MORE = "`--sample N` takes more"
 
 
@@ -65,9 +75,14 @@ class Sections:
             name, move = line["feature"], line["median_move"]
             ordered, waiting = line["direction"] in ("increase", "decrease"), name not in actions.features
             line["label"], line["both_ways"] = self.words.label(name), ways[name] > 1
+            line["arrow"] = _direction(self.words, line)[0]
             line["unrestricted"] = ordered and not waiting and actions[name].direction == "any"
             line["move"] = formatted(None, "") if move is None else self.words.amount(name, move, exact=False)
         return lines
+
+    def ask(self, line: Line) -> str:
+        """A line of `Audit.features` as what it asks, such as "raise income"."""
+        return _direction(self.words, line)[1].format(self.words.label(line["feature"]))
 
     def reason_label(self, name: str) -> str:
         return self.words.label(name) if name in self.audit.problem.model.features else name
@@ -113,6 +128,13 @@ class Sections:
         if examined < valid:
             note += " So today's line can differ from the findings."
         return self.audit.cutoffs().to_dicts() if valid else [], f"{note} Small figures are 95% intervals."
+
+
+def _direction(words: Wording, line: Line) -> tuple[str, str]:
+    actions, name, direction = words.problem.actions, line["feature"], line["direction"]
+    if name not in actions.features:
+        return "→ wait", "wait"
+    return (_SWITCHES if actions[name].type == "boolean" else _DIRECTIONS)[direction]
 
 
 def _covers(examined: int, total: int, who: str) -> str:

@@ -20,6 +20,7 @@ HEADINGS: Mapping[Status, str] = {
 PROVED = "No allowed action is approved. A certificate proves this, for the stated actions only."
 UNDECIDED = "The search stopped without an action or a proof. Recourse may or may not exist."
 _CURRENCIES = "$€£¥₹₩₽₺₪"
+_PERIODS = ("day", "week", "month", "quarter", "year", "period")
 _COMPARISONS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 
 
@@ -63,15 +64,15 @@ class Wording:
 
     def amount(self, name: str, number: float, *, exact: bool = True) -> str:
         """A number in a feature's unit. Without a unit it stays as the data has it."""
-        unit, time = self.problem.actions[name].unit, self.problem.actions.time
-        text = show(float(number)) if exact else brief(number, 6)
+        unit = self.problem.actions[name].unit
+        text = show(float(number)) if exact else brief(number)
         if not unit:
             return text
         if unit[-1] in _CURRENCIES:
             places = ".2f" if Decimal(text).as_tuple().exponent == -1 else "f"
             return f"{'-' if number < 0 else ''}{unit}{abs(Decimal(text)):,{places}}"
-        if time and name == time.name and number != 1 and not unit.endswith("s"):
-            unit += "s"
+        if (period := unit.removesuffix("s")) in _PERIODS:
+            unit = period if number == 1 else f"{period}s"
         return f"{Decimal(text):,f}{'' if unit == '%' else ' '}{unit}"
 
     def duration(self, periods: int) -> str:
@@ -90,7 +91,7 @@ class Wording:
         if abs(margin) <= 4e-15 * max(abs(value), 1.0):  # a tie, but for the rounding of a float sum
             return brief(self.cutoff.value, 12), "0"
         digits = math.floor(math.log10(abs(value / margin) + 1)) + 2
-        return brief(value, max(digits, 4)), brief(margin, 3)
+        return brief(value, max(digits, 4)), brief(margin)
 
     @property
     def requirement(self) -> str:

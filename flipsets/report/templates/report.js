@@ -106,7 +106,7 @@ function scorePicture(data, status, score, page) {
   if (status === "none_found") lines.push(["Not known", null]);
   const values = [score, data.cutoff, ...lines.map(([, end]) => end ?? score)].map(Number);
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const at = (value) => (high > low ? 14 + (64 * (Number(value) - low)) / (high - low) : 50);
+  const at = (value) => (high > low ? 17 + (66 * (Number(value) - low)) / (high - low) : 50);
   const [today, cutoff, bottom] = [at(score), at(data.cutoff), 34 + 34 * Math.max(lines.length, 1)];
   const text = (x, y, anchor, words, more = {}) => svg("text", { x: `${x}%`, y, "text-anchor": anchor, ...more }, words);
   const rising = data.sign > 0;
@@ -133,20 +133,22 @@ function scorePicture(data, status, score, page) {
 function flipset(data, page) {
   const totals = [["Time", "time"], ["Cost", "cost"], [data.title, "score"], ["Margin", "margin"]]
     .filter(([, key]) => key in page.options[0]);
-  const width = (key) => (key === "score" || key === "margin" ? "n wide" : "n");
   const bodies = page.options.map((option, number) =>
-    html("tbody", {}, option.lines.map(([label, now, required, effect], line) =>
-      html("tr", { class: effect ? "effect" : "" },
-        html("td", {}, !line && number + 1),
-        html("td", { class: "name" }, label, effect && " (effect)"),
-        html("td", { class: "n" }, now),
-        html("td", { class: "n required" }, required),
-        totals.map(([, key]) => html("td", { class: width(key) }, !line && option[key]))))));
+    html("tbody", {},
+      option.lines.map(([label, now, required, effect], line) =>
+        html("tr", { class: effect ? "effect" : "" },
+          html("td", {}, !line && number + 1),
+          html("td", { class: "name" }, label, effect && " (effect)"),
+          html("td", { class: "value" }, now),
+          html("td", { class: "value required" }, required),
+          totals.map(([, key]) => html("td", { class: "n wide" }, !line && option[key])))),
+      html("tr", { class: "narrow" }, html("td", {}), html("td", { colspan: 3, class: "note" },
+        totals.map(([name, key]) => `${name}\u00a0${option[key]}`).join(" \u00b7 ")))));
   const header = [["Option", ""], ["Feature", ""], ["Now", "n"], ["Required", "n"],
-    ...totals.map(([name, key]) => [name, width(key)])];
+    ...totals.map(([name]) => [name, "n wide"])];
   const effects = page.options.some((option) => option.lines.some((line) => line[3]));
   return [
-    html("h3", {}, "Ways to be approved"),
+    html("h3", {}, "Flipset: the ways to be approved"),
     table("Ways to be approved", "options", header, bodies),
     note(page.standing + (effects ? " An effect follows from the actions above it, and costs nothing." : "")),
   ];
@@ -156,7 +158,7 @@ function reasons(data, page) {
   const rows = (page.reasons ?? []).map(([label, value, points, fixed]) =>
     html("tr", {},
       html("td", { class: "name" }, label, " ", fixed && html("span", { class: "tag" }, "cannot be acted on")),
-      html("td", { class: "n" }, value),
+      html("td", { class: "value" }, value),
       html("td", { class: "n" }, points)));
   const header = [["Reason", ""], ["Value", "n"], ["Score lost", "n"]];
   return [
@@ -195,7 +197,7 @@ async function applicantPage(data, index) {
     section("What would help, but cannot be acted on", page.fixed),
     section("The best allowed action", page.best_action),
     status === "infeasible" && !page.verdict && !page.absent && note(data.no_explanation),
-    denied && !page.absent && reasons(data, page),
+    denied && score && !page.absent && reasons(data, page),
   ];
 }
 
