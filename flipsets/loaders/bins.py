@@ -44,18 +44,18 @@ def is_number(text: str) -> bool:
 def parse_bin(label: str, dialect: Dialect) -> list[Interval | Kind | str]:
     """What falls in a bin."""
     if dialect == "optbinning":
-        if label.startswith(("[", "<")) and not (label.endswith(")") and _INTERVAL.fullmatch(label)):
+        if label.startswith(("[", "<")) and not (label.endswith(")") and _interval(label)):
             return list(_printed_array(label))
         parts = [label]
     elif dialect == "toad":
-        parts = [label] if _INTERVAL.fullmatch(label) else label.split(",")
+        parts = [label] if _interval(label) else label.split(",")
     else:
         parts = label.split("%,%")
     return [_KEYWORDS[dialect].get(part) or _interval(part) or part for part in parts]
 
 
 def _interval(text: str) -> Interval | None:
-    match = _INTERVAL.fullmatch(text.strip())
+    match = _INTERVAL.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
     return match and Interval(match[2], match[3], match[1] == "[", match[4] == "]")
 
 

@@ -1,7 +1,5 @@
 """Points tables, as optbinning, scorecardpy, R's scorecard and toad write them. Their decimals are exact."""
 
-import csv
-import io
 import math
 import re
 from collections import defaultdict
@@ -9,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import filterfalse, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from flipsets import limits
 from flipsets.errors import ModelError, suggest
@@ -17,21 +15,9 @@ from flipsets.loaders.bins import Dialect, Interval, Kind, is_number, parse_bin
 from flipsets.loaders.floats import below
 from flipsets.loaders.options import Options
 from flipsets.loaders.pieces import step_curve
+from flipsets.loaders.points_csv import Row, read_rows
 from flipsets.models import UNDEFINED, Additive, Curve, Input, Levels, Model
 from flipsets.models.scorecards import SpecialBin
-
-HEADERS: dict[Dialect, tuple[str, str, str]] = {
-    "optbinning": ("Variable", "Bin", "Points"),
-    "scorecardpy": ("variable", "bin", "points"),
-    "toad": ("name", "value", "score"),
-}
-
-
-class Row(NamedTuple):
-    feature: str
-    bin: str
-    points: str
-    is_empty: bool = False  # no training row fell in the bin
 
 
 @dataclass
@@ -46,22 +32,7 @@ class Bins:
 
 
 def read_csv(text: str, options: Options) -> Model:
-    try:
-        header, *lines = [*filter(None, csv.reader(io.StringIO(text, newline="")))] or [[]]
-    except csv.Error as error:
-        raise ModelError(f"not a readable CSV file: {error}") from None
-    for dialect, names in HEADERS.items():
-        if set(names) <= set(header):
-            if uneven := [line for line in lines if len(line) != len(header)]:
-                raise ModelError(f"the row {','.join(uneven[0])!r:.80} does not have {len(header)} cells")
-            records = [dict(zip(header, line, strict=True)) for line in lines]
-            feature, label, points = names
-            rows = [Row(r[feature], r[label], r[points], r.get("Count") in ("0", "0.0")) for r in records]
-            return _read(rows, dialect, options)
-    raise ModelError(
-        "not a model file: expected XGBoost JSON, LightGBM text, PMML, skops, Flipsets JSON, or a CSV points "
-        f"table with the columns {' or '.join('/'.join(names) for names in HEADERS.values())}"
-    )
+    return _read(*read_rows(text), options)
 
 
 def read_toad_json(document: dict[str, dict[str, Any]], options: Options) -> Model:

@@ -44,6 +44,13 @@ def test_scorecardpy_and_r(load):
     assert scores(load(from_r), count=[2.5, 2.6], home="rent") == [423, 393]
 
 
+def test_a_table_saved_again_by_a_spreadsheet(load):
+    lines = ["sep=;", "Card of May;;", "Variable; Bin ;POINTS", "basepoints;;400", ";;", "x;[-inf,2.5);1,125"]
+    text = "\r\n".join([*lines, " x ;[2.5,inf);\N{MINUS SIGN}0,5"])
+    for model in (load(text), load(text.replace(";", "\t"))):
+        assert scores(model, x=[2, 3]) == [401.125, 399.5]
+
+
 def test_toad_as_csv_and_json(load):
     exported = {
         "term": {"[-inf ~ 60)": 6.5, "[60 ~ inf)": 22, "nan": 1},
@@ -66,6 +73,7 @@ def test_gaps_have_no_score_and_numeric_levels_are_numbers(load):
         ("rent,3", "own,3", "'own' is in two bins"),
         ("rent,3", "rent,many", "'many' is not a number"),
         ("rent,3", "rent,inf", "'inf' is not a number"),
+        ("rent,3", "rent,3\nTotal,,470", "'Total,,470' lacks a feature or a bin"),
         ("rent,3", "rent,3,4", "3 cells"),
         ("home,rent", "basepoints,", "twice"),
         ("points\n", "score\n", "variable/bin/points"),
