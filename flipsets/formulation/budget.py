@@ -1,6 +1,7 @@
 """One applicant's calls to the solver: their limits, their statistics, and how they end."""
 
 from dataclasses import dataclass, field
+from math import inf
 from time import perf_counter
 from typing import Any
 
@@ -10,6 +11,7 @@ from flipsets.solvers import Limits, Milp, Outcome, Solver, Stop
 
 #: The default limit on work per row. A node counts as its MILP's coefficients, plus a fixed part.
 _WORK, _NODE_WORK = 4e8, 2_000
+_SECONDS_OF_EFFORT = 10.0
 _LIMITS = {Stop.TIME_LIMIT: End.TIME_LIMIT, Stop.WORK_LIMIT: End.WORK_LIMIT, Stop.GAP_LIMIT: End.WORK_LIMIT}
 
 
@@ -27,6 +29,7 @@ class Budget:
     solver: Solver
     options: Options
     nodes: int = 0
+    rejected: int = 0  # solutions that failed the replay
     work: float = 0.0
     seconds: float = 0.0
     solve_seconds: float = 0.0
@@ -38,6 +41,11 @@ class Budget:
 
     def pause(self) -> None:
         self.seconds += perf_counter() - self._resumed
+
+    @property
+    def effort(self) -> float:
+        """The effort for work outside the solver, which no clock interrupts: less under a short time limit."""
+        return min(self.options.effort, (self.options.time_limit or inf) / _SECONDS_OF_EFFORT)
 
     @property
     def seconds_left(self) -> float | None:

@@ -100,11 +100,16 @@ def steps(programme: Programme, curve: Curve, x: Linear, unit: float, margin: fl
     return Selection(columns, np.append(curve(inside), [curve.missing] * len(lacks)))
 
 
+def _is_missing(top: Linear, bottom: Linear) -> bool:
+    """A ratio that lacks a part today stays missing, whatever is done."""
+    return bool(len(top.undefined)) or not np.isfinite(top.constant + bottom.constant) or bottom.high <= 0
+
+
 def ratio_steps(
     programme: Programme, curve: Curve, top: Linear, bottom: Linear, units: Floats, margin: float
 ) -> Selection:
     """A step curve of a ratio whose divisor is positive: `top / bottom > edge` is `top - edge * bottom > 0`."""
-    if not np.isfinite(top.constant + bottom.constant) or bottom.high <= 0:
+    if _is_missing(top, bottom):
         return Selection(programme.choice(1), np.array([curve.missing]))
     edges = all_edges(curve)
     binaries = programme.choice(len(edges) + 1)
@@ -194,7 +199,7 @@ def quotient(
 
     It is exact wherever the divisor is at the end of a cell. `cuts` are further ends for divisor and numerator.
     """
-    if not np.isfinite(top.constant + bottom.constant) or bottom.high <= 0:
+    if _is_missing(top, bottom):
         return Linear.of(np.nan), None
     if bottom.low == bottom.high:
         return combine([(1 / bottom.low, top)]), None

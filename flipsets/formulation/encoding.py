@@ -1,7 +1,7 @@
 """The MILP of one applicant: requirements, cuts and an objective on a menu, and the way back to an action."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 
@@ -50,6 +50,13 @@ class Lessons:
     edges: dict[Node, list[list[float]]] = field(default_factory=dict)
     #: The rows that get a margin when one is asked for. The open ends of curves always do.
     soft: set[Row] = field(default_factory=set)
+
+    def cut_rows(self, menu: Menu) -> list[Bools]:
+        """For each cut, the options of which an action must use at least one. A disjoint cut asks for more."""
+        moves = menu.table[0, CHANGED] > 0
+        insides = [acted[menu.variable] for acted in self.acted]
+        rows = [moves != inside if self.cuts is Cuts.SUBSETS else ~moves & inside for inside in insides]
+        return rows + [~options_in(box, menu) & ~np.isnan(box[0, menu.variable]) for box in self.boxes]
 
 
 def feature_weight(variables: int) -> float:
@@ -168,12 +175,10 @@ class Encoding:
         return curves.steps(self.programme, atom.curve, x, self._unit(atom.argument), self.margin)
 
     def _box(self, inputs: Sequence[Node]) -> networks.Box:
-        numbers = [self.layout.index[node] for node in inputs]
-        whole, tabled = [self.linear(node) for node in inputs], [self.programme.tables(n) for n in numbers]
-        ends = np.array([(a.low - b.low, a.high - b.high) for a, b in zip(whole, tabled, strict=True)]).T
-        low, high = ends + self.menu.known.constant[numbers]
-        tables = np.nan_to_num(self.menu.table[:, numbers], posinf=0.0, neginf=0.0)
-        return networks.Box(self.menu, self.goal.total, tables, low, high)
+        box = networks.Box.of(self.layout, self.menu, self.goal.total, inputs)
+        pairs = [(self.linear(node), self.programme.tables(self.layout.index[node])) for node in inputs]
+        low, high = np.array([(whole.low - part.low, whole.high - part.high) for whole, part in pairs]).T
+        return replace(box, low=box.low + low, high=box.high + high)
 
     def _trees(self, ensemble: Ensemble) -> Linear:
         groups, costs, columns = [self.menu.variable], [self.menu.least_cost], [self.programme.options]
@@ -232,19 +237,11 @@ class Encoding:
                     programme.require(slack, least, when, requirement.title if programme.named else "")
 
     def _add_cuts(self) -> None:
-        menu, builder, kind = self.menu, self.programme.builder, self.lessons.cuts
-        moves = menu.table[0, CHANGED] > 0
-        for acted in self.lessons.acted:
-            inside = acted[menu.variable]
-            if kind is Cuts.DISJOINT:
-                self.programme.forbid(np.flatnonzero(moves & inside))
-            else:
-                kept = ~moves & inside if kind is Cuts.MINIMAL else moves != inside
-                builder.add_row(kept.nonzero()[0], lower=1.0)
-        for box in self.lessons.boxes:
-            builder.add_row(
-                np.flatnonzero(~options_in(box, menu) & ~np.isnan(box[0, menu.variable])), lower=1.0
-            )
+        for row in self.lessons.cut_rows(self.menu):
+            self.programme.builder.add_row(row.nonzero()[0], lower=1.0)
+        if self.lessons.cuts is Cuts.DISJOINT and self.lessons.acted:
+            used = np.any(self.lessons.acted, axis=0)[self.menu.variable]
+            self.programme.forbid(np.flatnonzero(used & (self.menu.table[0, CHANGED] > 0)))
 
     def _add_objective(self) -> None:
         programme, builder, goal = self.programme, self.programme.builder, self.goal

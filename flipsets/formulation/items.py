@@ -9,6 +9,7 @@ from flipsets.engine import End
 from flipsets.formulation import reduction
 from flipsets.formulation.budget import Stopped
 from flipsets.formulation.encoding import Aim, Goal, feature_weight
+from flipsets.formulation.guesses import Screen, least_peak
 from flipsets.formulation.menu import CHANGED, SIZE
 from flipsets.formulation.stage import TOLERANCE, Applicant, Point, Replaying
 from flipsets.options import Cuts
@@ -62,9 +63,10 @@ def cheapest(applicant: Applicant, least: float = 0.0) -> Replaying[Point | None
     if not applicant.layout.space.minimises_peak:
         yield from applicant.minimise(Goal(Aim.TOTAL), least)
         return applicant.best
-    if all(applicant.layout.listed) and not applicant.layout.has_score:
+    if all(applicant.layout.listed) and not applicant.layout.ensembles:
         # A lower bound on the largest cost is usually attained, which saves minimising it.
-        peak = max(least, reduction.least_peak(applicant.layout, applicant.reduced()[0]))
+        screen = Screen(applicant.layout, applicant.reduced()[0], applicant.lessons)
+        peak = max(least, least_peak(screen, applicant.budget.effort))
         yield from applicant.minimise(Goal(Aim.TOTAL, peak=peak + TOLERANCE * peak))
         if applicant.best is not None:
             return applicant.best
@@ -84,9 +86,10 @@ def _settle_tie(applicant: Applicant, best: Point) -> Replaying[Point]:
     cost, peak = best.measure(Aim.TOTAL), _peak(applicant, best)
     menu, relaxation = applicant.reduced(peak)
     penalties = feature_weight(len(best.own)) * menu.table[0, CHANGED] + menu.table[0, SIZE]
-    if reduction.may_tie(
+    tied = reduction.ties(
         menu, relaxation, cost, cost * (1 + TOLERANCE), penalties, best.measure(Aim.TIE) - 1e-12
-    ):
+    )
+    if tied is None or (len(tied) and Screen(applicant.layout, menu, applicant.lessons).passes(tied).any()):
         sliding = [variable.is_continuous for variable in applicant.layout.variables]
         try:
             yield from applicant.minimise(

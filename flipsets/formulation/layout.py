@@ -15,6 +15,7 @@ from flipsets.space.nodes import ONE, ZERO, Apply, Leaf, Node, Printed, Requirem
 
 #: The most values that are listed: when cost is linear, when it is curved, and when it is a Python function.
 _LISTED_LINEAR, _LISTED_CURVED, _LISTED_FUNCTION = 256, 20_000, 1_000_000
+_NETWORK_PIECES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,14 @@ class Ensemble:
     trees: Trees
     cells: tuple[Node, ...]
     cut: Ints
+
+    @cached_property
+    def on_cells(self) -> Trees:
+        """The same score, as a function of the cells."""
+        nodes = self.trees.nodes
+        return replace(
+            self.trees, nodes=nodes._replace(value=np.where(nodes.input < 0, nodes.value, self.cut))
+        )
 
 
 class Layout:
@@ -83,6 +92,17 @@ class Layout:
         """Which of the separable slacks must be above zero."""
         rows = {row.slack: row for each in self.requirements for row in each.rows}
         return np.array([rows[cast(Sum, self.forms[number].node)].strict for number in self.separable], bool)
+
+    @cached_property
+    def scored(self) -> list[Form]:
+        """The binding slacks on an ensemble or a network whose inputs are sums of tables."""
+        return [
+            form
+            for form in self.binding
+            for _, atom in form.atoms[:1]
+            if isinstance(atom, Score)
+            and not any(self.forms[self.index[node]].atoms for node in self._reads(atom))
+        ]
 
     @cached_property
     def has_score(self) -> bool:
@@ -140,6 +160,11 @@ class Layout:
             if atom not in self.ensembles:
                 self.ensembles[atom] = _ensemble(atom.model.form, atom.inputs)
             return self.ensembles[atom].cells
+        if isinstance(atom, Score):  # narrow pieces give a network tight bounds
+            for k in (self.position[column] for column in atom.support):
+                self.edges[k].update(
+                    np.linspace(*self.variables[k].bounds, _NETWORK_PIECES + 1)[1:-1].tolist()
+                )
         if isinstance(atom, Apply) and (ratio := as_ratio(atom.argument)):
             return atom.argument, *ratio
         return atom.children

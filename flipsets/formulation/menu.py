@@ -16,6 +16,7 @@ from flipsets.space.evaluation import EPSILON
 
 #: The last three rows of a table, after those of the forms.
 COST, CHANGED, SIZE = -3, -2, -1
+_SAMPLES = 400
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,21 @@ class Menu:
 
     def covers(self, kept: Bools) -> bool:
         return bool(self.each(np.logical_or, kept).all())
+
+    def sampled(self) -> "Menu":
+        """With some points along each piece in its place. They need not be on the variable's grid."""
+        if not self.is_piece.any():
+            return self
+        counts = np.where(self.is_piece, max(_SAMPLES // int(self.is_piece.sum()), 2), 1)
+        at = np.arange(len(counts)).repeat(counts)
+        shares = np.square(
+            (np.arange(len(at)) - (counts.cumsum() - counts)[at]) / np.maximum(counts - 1, 1)[at]
+        )
+        table = self.table[0][:, at] + shares * (self.table[1] - self.table[0])[:, at]
+        values = self.start[at] + shares * (self.end - self.start)[at]
+        return Menu(
+            self.known, self.variable[at], table[None], np.array([values, values, values, 0 * shares])
+        )
 
     def collapsed(self, flat: Bools) -> "Menu":
         """With some pieces cut back to their starts."""

@@ -1,16 +1,21 @@
 """Rows for a ReLU network: big M for each unit that can be either on or off under the cost ceiling."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from flipsets.arrays import Floats
+from flipsets.arrays import Floats, Ints
+from flipsets.formulation.layout import Layout
 from flipsets.formulation.menu import Menu
 from flipsets.formulation.programme import Linear, Programme, combine
 from flipsets.models import Network
+from flipsets.space.nodes import Node
 
 #: Prices of cost, relative to a form's greatest gain over the ceiling, at which the bounds are tried.
-_PRICES = np.array([0.0, *np.geomspace(0.05, 8, 14)])
+_PRICES = np.geomspace(0.05, 8, 14)
+#: What probing may spend at an effort of 1, in multiplications if no unit were ever settled.
+_PROBING_WORK = 2e11
 _ROOM = 1e-12  # for rounding in the bounds, relatively
 
 
@@ -24,14 +29,22 @@ class Box:
     low: Floats
     high: Floats
 
+    @classmethod
+    def of(cls, layout: Layout, menu: Menu, ceiling: float, inputs: Sequence[Node]) -> "Box":
+        """The box of the inputs' tables and known parts."""
+        numbers = [layout.index[node] for node in inputs]
+        tables, known = (
+            np.nan_to_num(menu.table[:, numbers], posinf=0.0, neginf=0.0),
+            menu.known.constant[numbers],
+        )
+        return cls(menu, ceiling, tables, known, known)
+
     def greatest(self, weights: Floats) -> Floats:
         """A bound on each `weights[k] @ inputs`, with the ceiling relaxed by a multiplier."""
-        menu = self.menu
-        gains = weights @ self.tables
+        menu, gains = self.menu, weights @ self.tables
         best = menu.each(np.maximum, gains.max(axis=0)).sum(axis=1)
         if 0 < self.ceiling < np.inf:
-            slope = (best - gains[0][:, menu.first].sum(axis=1)) / self.ceiling
-            for price in _PRICES[1:, None] * slope:
+            for price in _PRICES[:, None] * (best - gains[0][:, menu.first].sum(axis=1)) / self.ceiling:
                 net = (gains - price[:, None] * menu.cost[:, None]).max(axis=0)
                 best = np.minimum(best, menu.each(np.maximum, net).sum(axis=1) + price * self.ceiling)
         bound: Floats = best + weights.clip(min=0) @ self.high + weights.clip(max=0) @ self.low
@@ -64,6 +77,34 @@ def propagate(network: Network, box: Box) -> list[Floats]:
         most += _ROOM * (np.abs(most) + np.abs(constant))
         bounds.append(most.reshape(2, -1) * [[-1.0], [1.0]])
     return bounds
+
+
+def floors(
+    network: Network, box: Box, sign: float, need: float, rows: Floats, needs: Floats, effort: float
+) -> tuple[Floats, Ints | None]:
+    """For each option, a floor on the cost of `sign * score >= need`; and a cheap action that meets it, if any.
+
+    Actions also keep `rows[row, option]` summing to `needs`. No floor is above the box's ceiling.
+    """
+    from flipsets.formulation import probing
+
+    menu, layers = box.menu, list(network.layers)
+    layers[-1] = sign * layers[-1][0], sign * layers[-1][1] - need
+    starts = np.cumsum([0, *(len(biases) for _, biases in layers)])
+    weights, sway = np.zeros((starts[-1], int(np.diff(starts).max()))), [np.ones(1)]
+    for first, (layer, _) in zip(starts[-2:0:-1], layers[:0:-1], strict=True):
+        weights[first : first + layer.shape[1], : len(layer)] = layer.T
+        sway.insert(0, np.abs(layer) @ sway[0] / (2 if len(sway) > 1 else 1))
+    biases = np.concatenate([layers[0][1] + box.low @ layers[0][0], *(biases for _, biases in layers[1:])])
+    order = np.lexsort((np.nan_to_num(menu.start), menu.variable))
+    tables = [menu.cost.T, box.tables.transpose(2, 0, 1) @ layers[0][0], menu.least_cost, rows.T]
+    cost, inputs, true_cost, gains = (np.ascontiguousarray(table[order]) for table in tables)
+    position = np.nan_to_num(menu.start[order])
+    options = probing.Options(menu.variable[order], position, cost, inputs, true_cost, gains, needs)
+    boxes = int(effort * _PROBING_WORK / (len(order) * starts[1] * starts[-1] + weights.size * starts[-1]))
+    net = probing.Net(starts, weights, biases)
+    floor, found = probing.probe(net, options, np.concatenate(sway), box.ceiling, boxes)
+    return floor[order.argsort()], order[found] if found[0] >= 0 else None
 
 
 def score(programme: Programme, network: Network, inputs: list[Linear], box: Box) -> Linear:

@@ -144,6 +144,7 @@ def _collect(
                 found += [(row, own, optimal) for own, optimal in listing.items]
                 proposals.end[row], proposals.nodes[row] = listing.end, state.budget.nodes
                 proposals.solve_seconds += state.budget.solve_seconds
+                proposals.rejected += state.budget.rejected
                 if listing.end is End.FAILED:
                     proposals.reasons[row] = listing.reason
                 if state.budget.verdict and listing.end in (End.EXHAUSTED, End.FAILED):

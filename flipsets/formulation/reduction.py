@@ -1,10 +1,11 @@
 """Making a menu small before the solver sees it. Every step keeps a best action, whatever the rules and cuts."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from flipsets.arrays import Bools, Floats, Ints
+from flipsets.arrays import Floats, Ints
 from flipsets.formulation import trees
 from flipsets.formulation.encoding import Lessons, options_in, tabled_choices
 from flipsets.formulation.layout import Layout
@@ -14,7 +15,7 @@ from flipsets.options import Cuts
 _GRID = np.linspace(0, 1, 12)
 _ZOOMS = 3
 _RELAXED_ROWS = 4  # how many unmet rows get a Lagrangian bound
-_MOST_SUMS = 200_000  # partial sums that the test for ties may list
+_MOST_SUMS = 2_000_000  # partial sums that the test for ties may list
 
 
 def undominated(layout: Layout, menu: Menu, lessons: Lessons) -> Menu:
@@ -142,74 +143,54 @@ def _completed(menu: Menu, picks: Ints, gains: Floats, need: float) -> Ints:
     return picks
 
 
-def cheapest_valid(layout: Layout, menu: Menu, lessons: Lessons, picks: Ints) -> Ints | None:
-    """Of some actions, the cheapest that seems to meet the separable rows and the cuts."""
-    gains, needs = _rows(layout, menu)
-    valid = (
-        gains[0][:, picks].sum(axis=2).T >= needs + menu.known.unit[layout.separable] / 2 * layout.strict
-    ).all(axis=1)
-    acts = menu.table[0, CHANGED][picks] > 0
-    for acted in lessons.acted:
-        valid &= (acts != acted).any(axis=1) if lessons.cuts is Cuts.SUBSETS else (~acts & acted).any(axis=1)
-    for box in lessons.boxes:
-        valid &= (~options_in(box, menu)[picks] & ~np.isnan(box[0])).any(axis=1)
-    if not valid.any():
-        return None
-    best: Ints = picks[np.where(valid, menu.least_cost[picks].sum(axis=1), np.inf).argmin()]
-    return best
-
-
-def least_peak(layout: Layout, menu: Menu) -> float:
-    """A cost below which some separable row is out of reach, even if every feature may cost that much."""
-    gains, needs = _rows(layout, menu)
-    levels, peak = np.unique(menu.least_cost), 0.0
-    for gain, need in zip(gains.max(axis=0), needs, strict=True):
-        low, high = 0, len(levels) - 1
-        while low < high and gain[menu.first].sum() < need:
-            middle = (low + high) // 2
-            enough = (
-                menu.each(np.maximum, np.where(menu.least_cost <= levels[middle], gain, -np.inf)).sum()
-                >= need
-            )
-            low, high = (low, middle) if enough else (middle + 1, high)
-        peak = max(peak, levels[low:][:1].sum())
-    return peak
-
-
-def within_trees(layout: Layout, menu: Menu, ceiling: float) -> Bools:
-    """The options with which every ensemble's best affordable leaves could meet its row."""
-    kept = np.ones(len(menu.variable), bool)
-    for form in layout.binding:
-        if len(form.atoms) == 1 and not form.parts and (ensemble := layout.ensembles.get(form.atoms[0][1])):
+def within_trees(layout: Layout, menu: Menu, ceiling: float) -> Menu | None:
+    """The options with which each ensemble's best affordable leaves could meet its row; None if none could."""
+    for form in layout.scored:
+        if ensemble := layout.ensembles.get(form.atoms[0][1]):
+            number = layout.index[form.node]
+            sign, need = menu.known.coefficients[number][0], -menu.known.constant[number]
             inputs = [each for each in tabled_choices(layout, menu, ensemble) if each is not None]
-            if len(inputs) == len(ensemble.cells):
-                number, choices = (
-                    layout.index[form.node],
-                    trees.menu_choices(menu.variable, menu.least_cost, inputs),
-                )
-                sign, need = menu.known.coefficients[number][0], -menu.known.constant[number]
-                kept &= trees.best_with(ensemble, choices, ceiling, sign, need)
-    return kept
+            choices = trees.menu_choices(menu.variable, menu.least_cost, inputs)
+            if not menu.covers(kept := trees.best_with(ensemble, choices, ceiling, sign, need)):
+                return None
+            menu = menu.only(kept)
+    return menu
 
 
-def may_tie(
+def ties(
     menu: Menu, relaxation: Relaxation, cost: float, ceiling: float, penalties: Floats, most: float
-) -> bool:
-    """Whether some options add up to a cost within `ceiling - cost` of `cost`, and to a penalty below `most`.
+) -> Ints | None:
+    """The actions that cost as much as `cost`, give or take `ceiling - cost`, and whose penalty is below `most`.
 
-    It lists sums without regard to the rows, but for the relaxation's bound. In doubt, the answer is yes.
+    Rows count only through the relaxation. Sums over two halves of the variables are listed, and then matched.
+    None if there are too many.
     """
-    kept = relaxation.floor <= ceiling
+    kept = np.flatnonzero(relaxation.floor <= ceiling)
     if menu.is_piece[kept].any():
-        return True
+        return None
     limits = np.array([[ceiling], [ceiling - relaxation.bound], [most]])
-    terms = np.array([menu.least_cost, relaxation.reduced, penalties])[:, kept]
-    sums, variable = np.zeros((3, 1)), menu.variable[kept]
-    ends = variable.searchsorted(np.arange(len(menu.first) + 1)).tolist()
-    for first, last in zip(ends, ends[1:], strict=False):
-        if sums.shape[1] * (last - first) > _MOST_SUMS:
-            return True
-        sums = (sums[:, :, None] + terms[:, None, first:last]).reshape(3, -1)
-        if last - first > 1:
-            sums = sums[:, (sums <= limits).all(axis=0)]
-    return bool(((sums <= limits).all(axis=0) & (sums[0] >= 2 * cost - ceiling)).any())
+    terms = np.array([menu.least_cost, relaxation.reduced, penalties])
+    ends = menu.variable[kept].searchsorted(np.arange(len(menu.first) + 1)).tolist()
+    groups = [kept[first:last] for first, last in pairwise(ends)]
+    if not all(map(len, groups)):
+        return None
+    fixed = np.array([[group[0] for group in groups if len(group) == 1]], np.int64)
+    halves = [(fixed, terms[:, fixed].sum(axis=2)), (fixed[:, :0], np.zeros((3, 1)))]
+    for group in (group for group in groups if len(group) > 1):
+        (picks, sums), other = sorted(halves, key=lambda half: len(half[0]))
+        if len(picks) * len(group) > _MOST_SUMS:
+            return None
+        sums = sums[:, :, None] + terms[:, None, group]
+        rows, places = (sums <= limits[:, None]).all(axis=0).nonzero()
+        halves = [(np.column_stack([picks[rows], group[places]]), sums[:, rows, places]), other]
+    (left, left_sums), (right, right_sums) = halves
+    order = right_sums[0].argsort()
+    low, high = right_sums[0, order].searchsorted(
+        [[2 * cost - ceiling], [np.nextafter(ceiling, np.inf)]] - left_sums[0]
+    )
+    if (counts := high - low).sum() > _MOST_SUMS:
+        return None
+    rows = np.arange(len(left)).repeat(counts)
+    others = order[np.arange(len(rows)) + (high - counts.cumsum())[rows]]
+    fits = (left_sums[1:, rows] + right_sums[1:, others] <= limits[1:]).all(axis=0)
+    return np.sort(np.hstack([left[rows[fits]], right[others[fits]]]), axis=1)

@@ -12,9 +12,10 @@ import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.engine import End
-from flipsets.formulation import pieces, reduction
+from flipsets.formulation import guesses, pieces, reduction
 from flipsets.formulation.budget import Budget, Stopped
 from flipsets.formulation.encoding import Aim, Encoding, Goal, Lessons, feature_weight
+from flipsets.formulation.guesses import Screen
 from flipsets.formulation.layout import Layout
 from flipsets.formulation.menu import CHANGED, COST, SIZE, Menu, menus
 from flipsets.solvers import Outcome, Stop
@@ -105,6 +106,8 @@ class Applicant:
         self._margin = 0
         guess, greedy = self._first_ceiling(goal, least)
         for _ in range(round(_ROUNDS * max(self.budget.options.effort, 1))):
+            if goal.peak not in self._reduced and self.layout.scored and not self.layout.ensembles:
+                self._first_ceiling(goal, least)  # probe the new options
             known = np.inf if self.best is None else self._measure(self.best, goal.aim)
             room = abs(known) * (TOLERANCE if not self._margin else 100 * _MARGINS[self._margin])
             ceiling = min(guess, known + room)
@@ -152,14 +155,20 @@ class Applicant:
         if goal.aim not in (Aim.TOTAL, Aim.PEAK):
             return np.inf, None
         menu, relaxation = self.reduced(goal.peak)
-        if self.layout.has_score:
-            costs = np.sort(menu.table[-1, COST][menu.table[-1, COST] > 0])
-            return self._raised(goal, max(least, costs[len(costs) // 16 :][:1].sum()) / _GROWTH**0.5), None
-        picks = reduction.cheapest_valid(self.layout, menu, self.lessons, relaxation.greedy)
-        if picks is None or goal.aim is Aim.PEAK:
-            return np.inf, None
-        greedy = self._point(menu, picks, menu.start[picks])
-        return greedy.measure(Aim.TOTAL) * (1 + TOLERANCE), greedy
+        if goal.aim is Aim.TOTAL:
+            screen = Screen(self.layout, menu, self.lessons)
+            relaxation, cost, picks = guesses.guess(screen, relaxation, self.budget.effort)
+            if relaxation.floor.min(initial=0.0) == np.inf:  # nothing is left for the solver but to say so
+                menu = menu.only(menu.table[0, CHANGED] == 0)
+                self._reduced[goal.peak] = menu, reduction.relax(self.layout, menu)
+                return np.inf, None
+            self._reduced[goal.peak] = menu, relaxation
+            if cost < np.inf or not self.layout.has_score:
+                return cost * (1 + TOLERANCE), None if picks is None else self._point(
+                    menu, picks, menu.start[picks]
+                )
+        costs = np.sort(menu.table[-1, COST][menu.table[-1, COST] > 0])
+        return self._raised(goal, max(least, costs[len(costs) // 16 :][:1].sum()) / _GROWTH**0.5), None
 
     def _raised(self, goal: Goal, ceiling: float) -> float:
         menu = self.reduced(goal.peak)[0]
@@ -179,11 +188,8 @@ class Applicant:
             if not menu.covers(kept := relaxation.floor <= goal.total * (1 + TOLERANCE)):
                 return None
             menu = menu.only(kept)
-        if self.layout.ensembles and ceiling < np.inf:
-            if not menu.covers(kept := reduction.within_trees(self.layout, menu, goal.total)):
-                return None
-            menu = menu.only(kept)
-        return Encoding(self.layout, menu, self.lessons, goal, _MARGINS[self._margin])
+        narrowed = reduction.within_trees(self.layout, menu, goal.total) if ceiling < np.inf else menu
+        return narrowed and Encoding(self.layout, narrowed, self.lessons, goal, _MARGINS[self._margin])
 
     def _examine(self, goal: Goal, encoding: Encoding, outcome: Outcome) -> Replaying[tuple[float, bool]]:
         """Replay a solution. Returns the bound that it stands for, and whether the MILP has changed since."""
@@ -205,6 +211,7 @@ class Applicant:
         accepted = yield from self._offer(goal, point, tries)
         learnt = self._refine_enclosures(encoding, outcome.values)
         if not accepted:
+            self.budget.rejected += not learnt
             self._learn(tries[0], start, end, learnt)
         elif goal.aim is not Aim.SHORTFALL:
             for k in np.flatnonzero(
