@@ -65,12 +65,23 @@ def applicants(rows: int, start: int = 0) -> pl.DataFrame:
 
 def write_problem(folder: Path) -> Path:
     applicants(REFERENCE_ROWS).write_csv(folder / "reference.csv")
-    lines = ['approve = "probability >= 0.8"', "[cost]", 'type = "total_percentile"', 'reference = "reference.csv"']
+    lines = [
+        'approve = "probability >= 0.8"',
+        "[cost]",
+        'type = "total_percentile"',
+        'reference = "reference.csv"',
+    ]
     lines += ["[model]", "intercept = 2.1", "[model.coefficients]"]
     lines += [f"{name} = {coefficient}" for name, (coefficient, *_) in FEATURES.items()]
     for name, (_, *grid) in FEATURES.items():
         if grid:
-            lines += [f"[features.{name}]", 'type = "integer"', "min = 0", f"max = {grid[0]}", f"step = {grid[1]}"]
+            lines += [
+                f"[features.{name}]",
+                'type = "integer"',
+                "min = 0",
+                f"max = {grid[0]}",
+                f"step = {grid[1]}",
+            ]
     (path := folder / "problem.toml").write_text("\n".join(lines))
     return path
 
@@ -85,7 +96,9 @@ def write_applicants(path: Path, rows: int) -> Path:
 def measure(label: str, *words: object) -> None:
     """Run a command, and print its wall time, CPU time and peak resident memory."""
     began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "flipsets", *map(str, words)], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "flipsets", *map(str, words)], stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{label}: the command failed")
@@ -100,7 +113,20 @@ def end_to_end(folder: Path, rows: int, workers: int, verify: bool) -> None:
     measure("one row, first call", "solve", problem, one)
     measure("one row", "solve", problem, one)
     data, out = write_applicants(folder / "applicants.csv", rows), folder / "run"
-    measure(f"{rows:,} rows", "solve", problem, data, "--out", out, "--items", 1, "--id", "id", "--workers", workers)
+    measure(
+        f"{rows:,} rows",
+        "solve",
+        problem,
+        data,
+        "--out",
+        out,
+        "--items",
+        1,
+        "--id",
+        "id",
+        "--workers",
+        workers,
+    )
     print(Run.open(out))
     if verify:
         measure("verify", "verify", out, "--workers", workers)
@@ -115,7 +141,9 @@ def thread_scaling(folder: Path) -> None:
             began = time.perf_counter()
             problem.solve_many(people, solver=solver, workers=workers)
             seconds[workers] = min(seconds[workers], time.perf_counter() - began)
-        print(f"{solver}, {rows:,} rows: {seconds[1]:.2f} s, {seconds[2]:.2f} s on two threads, {seconds[1] / seconds[2]:.2f}x")
+        print(
+            f"{solver}, {rows:,} rows: {seconds[1]:.2f} s, {seconds[2]:.2f} s on two threads, {seconds[1] / seconds[2]:.2f}x"
+        )
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import polars as pl
 
 from flipsets.batch.answers import join
 from flipsets.batch.folder import writing
-from flipsets.batch.request import Request, rows_hash
+from flipsets.batch.request import Request, manifest_of, rows_hash
 from flipsets.batch.run import Run
 from flipsets.batch.solved import Solved
 from flipsets.batch.tabulate import TableName, Tabulated
@@ -28,7 +28,7 @@ class Batch(Solved):
 
     def __init__(self, request: Request, whole: Tabulated) -> None:
         self.problem, self.answers = request.problem, whole.answers
-        self._request, self._whole = request, whole
+        self._whole, self._stated, self._library = whole, request.stated, request.source.library
         self._tables: dict[TableName, pl.DataFrame] = {}
         # A file may be gone by the time that the batch is saved.
         self._file_hash = request.data_hash() if request.source.path else None
@@ -36,12 +36,12 @@ class Batch(Solved):
     @cached_property
     def results(self) -> Any:
         """A line per applicant, as the kind of frame that came in."""
-        return as_library(self._whole.results, self._request.source.library)
+        return as_library(self._whole.results, self._library)
 
     @cached_property
     def flipsets(self) -> Any:
         """A line per change, as the kind of frame that came in."""
-        return as_library(self._whole.flipsets, self._request.source.library)
+        return as_library(self._whole.flipsets, self._library)
 
     @cached_property
     def counts(self) -> dict[Status, int]:
@@ -55,7 +55,7 @@ class Batch(Solved):
 
     def _manifest(self, file_format: str) -> dict[str, Any]:
         rows = Block(0, self.answers.applicants, {"": self._whole.ids, **self._whole.groups})
-        return self._request.manifest(self._file_hash or rows_hash([rows]), file_format)
+        return manifest_of(self.problem, self._file_hash or rows_hash([rows]), self._stated, file_format)
 
     def table(self, name: TableName) -> pl.DataFrame:
         if name not in self._tables:
@@ -101,7 +101,7 @@ def solve_to_folder(
 ) -> Run:
     """Like `solve_many`, in bounded memory. Calling it again resumes the run."""
     request = Request(problem, data, items=items, **options)
-    manifest = request.manifest(request.data_hash(), format)
+    manifest = manifest_of(problem, request.data_hash(), request.stated, format)
     request.check()
     with writing(Path(folder), problem, manifest) as writer:
         if writer:

@@ -21,6 +21,7 @@ from flipsets.errors import DataError, ProblemError, suggest
 from flipsets.options import Options
 from flipsets.problem import Problem
 from flipsets.results import STATUSES
+from flipsets.solving import check_options
 from flipsets.tables.source import Block, Source
 from flipsets.tables.table import Reading
 
@@ -60,6 +61,7 @@ class Request:
             for kind in kinds
         )
         self.problem, self.options, self.settings = problem, Options(**solving), Settings(**settings)
+        check_options(problem, self.options)
         self.solver = self.options.solver
         if self.solver not in ("auto", "search"):
             from flipsets.batch.plugins import contained
@@ -113,30 +115,35 @@ class Request:
                 return storage.file_hash(self.source.path)
         return rows_hash(self.source.blocks())
 
-    def manifest(self, data_hash: str, file_format: str) -> dict[str, Any]:
-        """What identifies the run: all that can change a byte of it, and nothing else."""
-        if file_format not in storage.FILE_FORMATS:
-            raise ProblemError(f"format: expected csv or parquet, got {file_format!r}")
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The options that can change a byte of the output, and no others."""
         options = self.options
         return {
-            "format": storage.FORMAT,
-            "version": storage.VERSION,
-            "options": {
-                "items": int(options.items),
-                "cuts": options.cuts.value,
-                "solver": getattr(options.solver, "name", options.solver),
-                "time_limit": options.time_limit and float(options.time_limit),
-                "effort": float(options.effort),
-                "prove": bool(options.prove),
-                "id": self.settings.id,
-                "groups": list(self.settings.groups),
-                "check_score": self.settings.check_score,
-                "format": file_format,
-                **asdict(self.source.reading),
-            },
-            "inputs": {"problem": self.problem.hash, "data": data_hash},
-            "versions": _versions(),
+            "items": int(options.items),
+            "cuts": options.cuts.value,
+            "solver": getattr(options.solver, "name", options.solver),
+            "time_limit": options.time_limit and float(options.time_limit),
+            "effort": float(options.effort),
+            "prove": bool(options.prove),
+            "id": self.settings.id,
+            "groups": list(self.settings.groups),
+            "check_score": self.settings.check_score,
+            **asdict(self.source.reading),
         }
+
+
+def manifest_of(problem: Problem, data_hash: str, stated: dict[str, Any], file_format: str) -> dict[str, Any]:
+    """The part of run.json that identifies a run."""
+    if file_format not in storage.FILE_FORMATS:
+        raise ProblemError(f"format: expected csv or parquet, got {file_format!r}")
+    return {
+        "format": storage.FORMAT,
+        "version": storage.VERSION,
+        "options": stated | {"format": file_format},
+        "inputs": {"problem": problem.hash, "data": data_hash},
+        "versions": _versions(),
+    }
 
 
 def rows_hash(blocks: Iterable[Block]) -> str:

@@ -11,16 +11,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from flipsets.applicants import Applicants
 from flipsets.arrays import Ints
 from flipsets.batch.answers import first_twins, join, take, take_applicants
 from flipsets.batch.workers import Job, Pool, Timed
 from flipsets.results import Answers
+from flipsets.space import Evaluation
 from flipsets.tables.source import Block
 
 TASK_SECONDS = 0.4
-FIRST_TASK = 4  # rows
+FIRST_TASK = 4  # denied rows
 GROWTH = 32
-LARGEST_TASK = 2**15  # rows; fewer when each may have many items
+LARGEST_TASK = 2**15  # fewer when each may have many items
 BACKLOG = 8  # finished tasks per worker that may wait behind a slow one
 
 
@@ -61,44 +63,68 @@ class _Task:
         return Block(self.block.start + self.low, answers.applicants, labels), answers
 
 
+class _Pace:
+    """How many denied rows make a task. The problem remembers it, so a second call need not feel its way."""
+
+    def __init__(self, job: Job) -> None:
+        options, self.problem = job.options, job.problem
+        solver = getattr(options.solver, "name", options.solver)
+        self.key = ("task size", solver, options.items, options.cuts, options.prove)
+        self.largest = max(LARGEST_TASK * 8 // max(options.items, 8), 1)
+
+    @property
+    def known(self) -> bool:
+        return self.key in self.problem.cache
+
+    @property
+    def size(self) -> int:
+        return int(self.problem.cache.get(self.key, FIRST_TASK))
+
+    def learn(self, future: "Future[Timed]") -> None:
+        if future.cancelled() or future.exception():
+            return
+        answers, seconds = future.result()
+        if denied := int(np.count_nonzero(answers.engine)):
+            size = min(int(denied * TASK_SECONDS / max(seconds, 1e-6)), GROWTH * denied, self.largest)
+            self.problem.cache[self.key] = max(size, 1 if seconds > TASK_SECONDS else self.size)
+
+    def denied(self, applicants: Applicants, rows: Ints) -> Ints:
+        """How many of the rows, up to each, may need an engine. The others take no time."""
+        if len(rows) <= self.size:
+            return np.arange(1, len(rows) + 1)
+        with np.errstate(all="ignore"):
+            today, approved = (
+                Evaluation(self.problem.columns, applicants.values),
+                np.ones(len(applicants), bool),
+            )
+            for requirement in self.problem.space.decision:
+                approved &= today.holds(requirement)[0]
+        return np.cumsum(~approved[rows])
+
+
 def solve_blocks(
     job: Job, blocks: Iterable[Block], pool: Pool, skip: int = 0
 ) -> Iterator[tuple[Block, Answers]]:
     """Runs of consecutive rows with their answers, leaving out the first `skip` rows."""
-    options, queue = job.options, deque[_Task]()
-    # The pace is remembered, so that a second call need not feel its way again.
-    key = (
-        "task rows",
-        options.items,
-        options.cuts,
-        options.prove,
-        getattr(options.solver, "name", options.solver),
-    )
-    sizes, largest = job.problem.cache, max(LARGEST_TASK * 8 // max(options.items, 8), 1)
-
-    def learn(future: "Future[Timed]") -> None:
-        if not future.cancelled() and future.exception() is None:
-            answers, seconds = future.result()
-            fitting = int(len(answers) * TASK_SECONDS / max(seconds, 1e-6))
-            ceiling = max(GROWTH * len(answers), sizes.get(key, 1))
-            sizes[key] = max(min(fitting, ceiling, largest), 1)
-
+    pace, queue = _Pace(job), deque[_Task]()
     for block in blocks:
         count, low = len(block.applicants), max(skip - block.start, 0)
         if skip and low >= count:
             continue
         firsts, twins = _distinct_rows(block, low)
-        position, share = 0, -(-len(firsts) // pool.width)
+        denied = np.append(0, pace.denied(block.applicants, firsts))
+        position, share = 0, max(-(-denied[-1] // pool.width), 1)
         while position == 0 or position < len(firsts):
-            end = position + max(min(sizes.get(key, FIRST_TASK), share), 1)
+            end = max(int(denied.searchsorted(denied[position] + min(pace.size, share), "right")) - 1, 1)
             rows, high = firsts[position:end], int(firsts[end]) if end < len(firsts) else count
             future = pool.submit(
                 block.applicants if len(rows) == count else take_applicants(block.applicants, rows)
             )
-            future.add_done_callback(learn)
+            future.add_done_callback(pace.learn)
             queue.append(_Task(block, low, high, twins, future))
             position, low = end, high
-            yield from _drain(queue, 2 * pool.width, BACKLOG * pool.width)
+            # The first task runs alone: it loads and prepares what the others will share.
+            yield from _drain(queue, 2 * pool.width if pace.known else 1, BACKLOG * pool.width)
     yield from _drain(queue, 1, 1)
 
 

@@ -2,13 +2,14 @@
 
 import os
 import signal
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import lru_cache
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from pathlib import Path
 
 import polars as pl
@@ -49,11 +50,22 @@ def _check_all(run: Run, workers: int, failures: list[str]) -> Iterator[Verifica
             while tasks and pool is None:
                 yield here.check(tasks.pop(0))
                 if workers > 1 and len(tasks) > 1 and time.monotonic() > deadline:
-                    quiet = (signal.SIGINT, signal.SIG_IGN)
-                    pool = ProcessPoolExecutor(workers, get_context("spawn"), signal.signal, quiet)
+                    pool = ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
                     stack.callback(pool.shutdown, cancel_futures=True)
             if pool:
                 yield from pool.map(_check_there, [run.folder] * len(tasks), tasks)
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when that does."""
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @lru_cache(maxsize=1)

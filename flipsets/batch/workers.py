@@ -12,6 +12,7 @@ from uuid import uuid4
 import cloudpickle
 import numpy as np
 
+from flipsets import solving
 from flipsets.applicants import Applicants
 from flipsets.batch.answers import join, take_applicants, unanswered
 from flipsets.errors import FlipsetsError, ProblemError, missing_extra
@@ -33,11 +34,9 @@ class Job:
 
     def solve(self, applicants: Applicants) -> Timed:
         """An error that is no refusal is traced to its rows, and costs only those."""
-        from flipsets.solving import solve_rows
-
         began = time.perf_counter()
         try:
-            return solve_rows(self.problem, applicants, self.options), time.perf_counter() - began
+            return solving.solve_rows(self.problem, applicants, self.options), time.perf_counter() - began
         except (FlipsetsError, MemoryError, ImportError):
             raise
         except Exception as error:

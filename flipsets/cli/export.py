@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from flipsets.cli.arguments import add_inputs, add_row, chosen_row
 from flipsets.cli.terminal import say
+from flipsets.errors import DataError
 from flipsets.report.text import plural
 
 
@@ -17,10 +18,13 @@ def run(arguments: Namespace) -> int:
     from flipsets.formulation import formulate
     from flipsets.problem import Problem
     from flipsets.solvers import write_milp
+    from flipsets.triage import triage
 
     problem = Problem.from_file(arguments.problem)
-    applicant = chosen_row(arguments, problem)
-    milp = formulate(problem, applicant, 0)
+    today = triage(problem, chosen_row(arguments, problem))
+    if today.faults:
+        raise DataError(f"--row {arguments.row}: {today.faults[0]}")
+    milp = formulate(problem, today.applicants, 0)
     write_milp(milp, arguments.out)
     say(f"Wrote {arguments.out}: {plural(milp.n_columns, 'variable')}, {plural(milp.n_rows, 'constraint')}")
     return 0

@@ -19,7 +19,8 @@ from flipsets.tables.cells import EITHER, fold, match_names, readings
 from flipsets.tables.table import HEADER_ROWS, Chunk, Reading, header_fit
 
 BLOCK_CHARACTERS = 2**22
-LINE_LENGTH = 2**24
+LINE_LENGTH = 2**22
+COLUMNS = 100_000
 SAMPLE_CHARACTERS = 2**20  # from which the decimal mark is told
 
 
@@ -64,6 +65,7 @@ class Delimited:
         if not any(cell.strip() for row, _, _ in candidates for cell in row):
             raise DataError("the file is empty; it needs a header row with the names of the columns")
         self.names, self.header_end, self.delimiter = max(candidates, key=lambda c: header_fit(c[0], folded))
+        limits.check_limit("the number of columns", len(self.names), COLUMNS)
         self.decimal = reading.decimal or self._decimal_mark(match_names(numeric, self.names))
 
     def _decimal_mark(self, places: Mapping[str, int]) -> str | None:

@@ -1,4 +1,4 @@
-"""Parquet, JSON Lines and Excel files, and the choice of a reader by suffix."""
+"""Parquet and JSON Lines files, and the choice of a reader by suffix."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,19 +7,16 @@ from typing import Any
 
 import polars as pl
 
-from flipsets.errors import DataError, suggest
-from flipsets.tables.cells import fold
-from flipsets.tables.convert import as_text
+from flipsets.errors import DataError
 from flipsets.tables.delimited import (
     BLOCK_CHARACTERS,
     SAMPLE_CHARACTERS,
     Delimited,
-    any_filled,
     next_line,
     open_text,
 )
-from flipsets.tables.frames import Frame
-from flipsets.tables.table import HEADER_ROWS, Chunk, Reading, Table, chunk_rows, header_fit
+from flipsets.tables.sheets import open_sheet
+from flipsets.tables.table import Chunk, Reading, Table, chunk_rows
 
 
 def open_file(path: Path, wanted: Sequence[str], numeric: Sequence[str], reading: Reading) -> Table:
@@ -33,7 +30,7 @@ def open_file(path: Path, wanted: Sequence[str], numeric: Sequence[str], reading
     if suffix in (".jsonl", ".ndjson", ".json"):
         return JsonLines(path, reading)
     if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-        return _sheet(path, wanted, reading)
+        return open_sheet(path, wanted, reading)
     return Delimited(path, wanted, numeric, reading)
 
 
@@ -97,42 +94,3 @@ def _objects(text: str, lines_before: int) -> list[dict[str, Any]]:
                     f"line {number} is not a JSON object; JSON Lines has one on each line"
                 ) from None
     return records
-
-
-def _sheet(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
-    """The sheet that holds the wanted names, from the row below them, as text."""
-    import fastexcel
-
-    folded = frozenset(map(fold, wanted))
-    try:
-        book = fastexcel.read_excel(path)
-        if reading.sheet not in (None, *book.sheet_names):
-            raise DataError(
-                f"there is no sheet {reading.sheet!r}; {suggest(str(reading.sheet), book.sheet_names)}"
-            )
-        headers = {}
-        for name in [reading.sheet] if reading.sheet else book.sheet_names:
-            top = book.load_sheet(name, header_row=None, n_rows=HEADER_ROWS, dtypes="string").to_polars()
-            fits = [header_fit(row, folded) for row in top.iter_rows()] or [(0, 0)]
-            headers[name] = max(fits), fits.index(max(fits))
-        chosen = max(headers, key=lambda name: headers[name][0])
-        rivals = [name for name, (fit, _) in headers.items() if fit[0] == len(folded) > 0]
-        if len(rivals) > 1:
-            raise DataError(f"the sheets {rivals[0]!r} and {rivals[1]!r} both fit; choose one with --sheet")
-        # As text, a number keeps only nine decimals. As a boolean, only a cell that is text is empty.
-        texts, numbers, typed = (
-            book.load_sheet(chosen, header_row=None, dtypes=kind).to_polars()[headers[chosen][1] :]
-            for kind in ("string", "float", "boolean")
-        )
-    except fastexcel.FastExcelError as error:
-        raise DataError(f"cannot be read as a workbook: {str(error).splitlines()[0]}") from None
-    if texts.is_empty():
-        raise DataError(f"the sheet {chosen!r} is empty")
-    cells = pl.DataFrame(
-        as_text(number)
-        .str.replace(".", reading.decimal or ".", literal=True)
-        .zip_with(flag.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null(), text)
-        for text, number, flag in zip(texts, numbers, typed, strict=True)
-    )
-    body = cells[1:].filter(any_filled(pl.all()))
-    return Frame([name or "" for name in cells.row(0)], len(body), body.to_series, reading.decimal)

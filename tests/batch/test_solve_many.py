@@ -1,6 +1,7 @@
 """A batch gives each row the answer that it gets alone, in tables that match the results."""
 
 import os
+import pickle
 import time
 
 import numpy as np
@@ -83,6 +84,18 @@ def test_identical_rows_are_solved_once(problem, monkeypatch):
     )
     problem.replace().solve_many(people := crowd(2000))
     assert sum(sizes) == people.drop("ref").n_unique() < 500
+
+
+def test_slow_rows_after_many_approved_ones_still_come_in_small_tasks(problem):
+    seen, income = [], np.append(np.linspace(5, 10, 5000), np.linspace(1, 2, 100))
+    people = {"income": income, "debt": np.ones(5100), "age": np.ones(5100), "home": ["rent"] * 5100}
+    problem.replace().solve_many(people, progress=seen.append)
+    assert seen[0][:2] == [5000, stream.FIRST_TASK]
+
+
+def test_a_batch_pickles(problem):
+    batch = problem.solve_many(crowd(20).to_pandas())
+    assert list(pickle.loads(pickle.dumps(batch))) == list(batch)
 
 
 def test_rows_that_only_read_alike_are_not_twins(problem):
