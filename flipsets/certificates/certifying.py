@@ -1,8 +1,10 @@
 """Making certificates for one problem. Nothing leaves here before the checker has accepted it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from flipsets.applicants import Cell
@@ -40,15 +42,20 @@ class Certifier:
     """`effort` multiplies the limit on work, and `deadline` is a value of `time.monotonic()`."""
 
     def __init__(self, problem: "Problem") -> None:
-        self.problem, self.checker = problem, Checker(problem.document)
+        self.problem = problem
+
+    @cached_property
+    def checker(self) -> Checker:
+        """Made on first use, so that a problem which it refuses gives a fault like any other."""
+        return Checker(self.problem.document)
 
     def check_action(self, applicant: Applicant, action: Action) -> str | None:
         """None if the action is allowed and approved, in exact arithmetic; else the step that fails."""
-        return fault_of(self.checker.check_action, applicant, action)
+        return fault_of(lambda: self.checker.check_action(applicant, action))
 
     def check_record(self, record: Any) -> str | None:
         """None if the checker accepts a certificate's JSON; else the step that fails."""
-        return fault_of(self.checker.check_record, record)
+        return fault_of(lambda: self.checker.check_record(record))
 
     def infeasible(
         self,
@@ -70,8 +77,9 @@ class Certifier:
             short = False
         if record["best"] is None or not record["best"]["proved"]:
             action = best() if callable(best) else best
-            if action is not None and not fault_of(self.checker.summary, applicant, action):
-                record["best"] = self.checker.summary(applicant, dict(action))
+            if action is not None:
+                with suppress(Rejected, *MALFORMED):
+                    record["best"] = self.checker.summary(applicant, dict(action))
         if short and not self.check_record(simple := {**record, "proof": [["best"]]}):
             return simple
         if record["best"] and not self.check_action(applicant, action := record["best"]["action"]):
@@ -111,7 +119,7 @@ class Certifier:
         )
 
     def _record(self, claim: str, applicant: Applicant, **fields: Any) -> Record:
-        header = {"version": checker.VERSION, "claim": claim, "problem": self.checker.hash}
+        header = {"version": checker.VERSION, "claim": claim, "problem": self.problem.hash}
         return {**header, "applicant": dict(applicant), **fields}
 
     def _decode(self, moves: Mapping[str, int | Fraction]) -> dict[str, Cell]:

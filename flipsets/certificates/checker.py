@@ -109,7 +109,8 @@ def interpolate(xs: Sequence[Number], ys: Sequence[Number], x: Number) -> Number
 class Shape:
     """A function of one number. `at(x, m)` applies to x the formula of the piece that holds m.
 
-    Between the sorted `breaks` it is constant ("step"), linear ("line"), or convex or concave ("curved").
+    Between the sorted `breaks` it is constant ("step"), linear ("line"), or else monotone and either convex or
+    concave ("curved").
     """
 
     at: Callable[[Any, Any], Any]
@@ -256,8 +257,8 @@ class Quantity:
 def maximise(quantity: Quantity, span: Range, terms: Sequence[tuple[Shape, Number]]) -> tuple[End, Number]:
     """A bound on the sum of coefficient * shape over a span, and the best point that was seen.
 
-    A line peaks at an end of its cell. A concave term lies above its chord by at most twice as much as it does
-    at the midpoint, so a cell with curved terms is halved until that no longer matters.
+    A line peaks at an end of its cell, as does each term alone. A concave term lies above its chord by at most
+    twice as much as it does at the midpoint, so a cell with curved terms is halved until that no longer matters.
     """
     shapes = [shape for shape, _ in terms]
     curved = [(shape, c) for shape, c in terms if shape.kind == "curved"]
@@ -281,8 +282,12 @@ def maximise(quantity: Quantity, span: Range, terms: Sequence[tuple[Shape, Numbe
             for shape, c in curved:
                 ya, yb, ym = (c * shape.at(x, m) for x in (a, b, middle))
                 bulge += max(2 * ym - ya - yb, 0) + (abs(ya) + abs(yb)) * Fraction(1, 2**48)  # float error
-            peak = (peak[0] + bulge, 0)
-            if peak > seen and halvings < 400 and (not out or bulge * 2**44 > sum(map(abs, values)) + 1e-3):
+            peak = min(peak[0] + bulge, sum(max(c * f.at(a, m), c * f.at(b, m)) for f, c in terms)), 0
+            if (
+                peak[0] > seen[0]
+                and halvings < 400
+                and (not out or bulge * 2**44 > sum(map(abs, values)) + 1e-3)
+            ):
                 halves = ((a, int(out)), (middle, 0)), ((middle, 1), (b, -out))
                 cells += [cell for half in halves for cell in quantity.cells(half, shapes)]
                 halvings += 1
@@ -688,22 +693,22 @@ class Payments:
         return (total(parts) * Fraction(1, 2**power) + start) * (1 / Fraction(self.trees.form["divisor"]))
 
 
-def probability(link: Json, score: float, nudge: float = 0.0) -> float:
-    """The link in floats. `nudge` allows for the last bit of exp and erfc, which differs between libraries."""
+def probability(link: Json, score: float, nudges: Sequence[float] = (1, 1)) -> float:
+    """The link in floats. `nudges` allow for the last bit of exp and erfc, which differs between libraries."""
 
     def rounded(x: float) -> float:
         return array("f" if link["precision"] == "float32" else "d", [x])[0]
 
-    def falling(x: float) -> float:
-        return INF if -x > LARGEST_EXPONENT else math.exp(-x) * (1 + nudge)
+    def falling(x: float, nudge: float) -> float:
+        return INF if -x > LARGEST_EXPONENT else math.exp(-x) * nudge
 
     value = rounded(link["scale"] * score + link["shift"])
     if link["kind"] == "logit":
-        value = rounded(1 / rounded(1 + rounded(falling(value))))
+        value = rounded(1 / rounded(1 + rounded(falling(value, nudges[0]))))
     elif link["kind"] == "probit":
-        value = 0.5 * math.erfc(-value / math.sqrt(2)) * (1 + nudge)
+        value = 0.5 * math.erfc(-value / math.sqrt(2)) * nudges[0]
     if link["platt"]:
-        return 1 / (1 + falling(link["platt"][0] * value + link["platt"][1]))
+        return 1 / (1 + falling(link["platt"][0] * value + link["platt"][1], nudges[1]))
     for (x0, y0), (x1, y1) in pairwise(link["knots"]):
         if value < x1:
             return float((y1 - y0) / (x1 - x0) * (max(value, x0) - x0) + y0)
@@ -736,7 +741,8 @@ def check_cutoff(model: Json, condition: Sequence[str], shift: float, cutoff: Js
             return need(stored == (sign, 0, strict), fault)
 
     def verdicts(score: float) -> set[bool]:
-        slacks = (sign * (probability(link, score, nudge) - value) for nudge in (0, 2**-52, -(2**-52)))
+        nudged = product((1, 1 + 2**-52, 1 - 2**-53), repeat=2)
+        slacks = (sign * (probability(link, score, nudges) - value) for nudges in nudged)
         return {slack > 0 if strict else slack >= 0 for slack in slacks}
 
     way = sign if probability(link, 1e300) >= probability(link, -1e300) else -sign
@@ -1290,10 +1296,14 @@ class Lowered(System):
             return (up if feature.rank(m) > feature.rank(old) else down) * size + fixed
 
         start, fixed = position(old), exact(entry.get("fixed_cost", 0))
-        shape = Shape(
-            at, sorted([*xs, old, *amounts]), "curved" if kind in ("l2", "log_percentile") else "line"
+        if type(own := self.own[name]) is not Form:
+            return at(own, own)
+        breaks = list(xs)
+        for x in (old, *amounts):
+            insort(breaks, x)
+        return self.apply(
+            Shape(at, breaks, "curved" if kind in ("l2", "log_percentile") else "line"), own, name
         )
-        return self.apply(shape, self.own[name], name)
 
 
 class Whole(System):

@@ -16,8 +16,8 @@ Step = list[Any]
 
 #: The cases that one proof may examine at an effort of 1.
 CASES = 20_000
-#: How many cases one linear program counts as.
-PROGRAM = 4
+#: How many cases one linear program counts as, and how many entries of its matrix count as one more.
+PROGRAM, ENTRIES = 4, 1000
 #: A group is small once its variables have no more joint values than this.
 FEW = 200
 #: How many cases one search for an ensemble's payments counts as.
@@ -84,8 +84,10 @@ class Prover:
                 box.range(quantity)
         except Empty:
             return ["sum", {}]
+        for split in self._ratio_limits(box):
+            return split
         solution = self.relaxation.solve(box)
-        self.work -= PROGRAM * solution.programs
+        self.work -= solution.programs * (PROGRAM + solution.size // ENTRIES)
         if solution.multipliers is not None:
             return ["sum", solution.multipliers]
         undecided = [name for name in self.choices if name not in box.rows and f"{name}#1" not in box.rows]
@@ -93,12 +95,12 @@ class Prover:
             if not any(all(map(solution.satisfies, rows)) for rows in self.choices[name]):
                 return ["cases", name]
         point = self._point(box, solution)
-        if split := solution.split():
-            return self._grounded(box, point, split)
         at = Box({q: ((x, 0), (x, 0)) for q, x in point.items()}, {})
         broken = [name for name in self.system.requirements if not self._holds(at, name)]
         if not broken:
             raise Counterexample({n: x for part in self.system.parts for n, x in part.moves(point).items()})
+        if split := solution.split():
+            return self._grounded(box, point, split)
         for name in broken:
             if name in undecided:
                 return ["cases", name]
@@ -111,6 +113,16 @@ class Prover:
         for split in self.relaxation.ratio_splits(box, solution):
             return self._grounded(box, point, split)
         return self._last_resort(box, point, undecided)
+
+    def _ratio_limits(self, box: Box) -> Iterator[Step]:
+        """Splits at the limits that rows put on a lone ratio. Its product rows then state them in its parts."""
+        for quotient, _, _ in self.system.products.values():
+            low, high = box.range(quotient)
+            for form, strict in box.rows.values():
+                if len(form.terms) == 1 and (slope := form.terms.get((quotient, checker.LINEAR))):
+                    at, side = Fraction(-form.constant) / slope, -(strict == (slope < 0))
+                    if low <= (at, side) and (at, side + 1) <= high:
+                        yield ["<" if side else "<=", quotient.name, written(at)]
 
     def _grounded(self, box: Box, point: dict[Quantity, Number], split: Step) -> Step:
         """A derived quantity can be split for ever, so a small group's variables are split in its place."""

@@ -55,6 +55,7 @@ class Solution:
     """Multipliers that close the case, or else the relaxation's best point."""
 
     programs: int = 0
+    size: int = 0  # of the last one's matrix
     multipliers: Multipliers | None = None
     values: dict[Quantity, float] = field(default_factory=dict)
     atoms: dict[Atom, float] = field(default_factory=dict)
@@ -159,7 +160,7 @@ class Relaxation:
                 matrix[:, a:b] @ c.values for (a, b), c in zip(pairwise(edges), each.values(), strict=True)
             ]
             slack, duals, weights = best_slack(blocks, matrix[:, -1], beaten)
-            solution.programs += 1
+            solution.programs, solution.size = solution.programs + 1, sum(block.size for block in blocks)
             if slack > TIGHT:
                 break
             for multipliers in _roundings(dict(zip(rows, duals.tolist(), strict=True))):

@@ -164,17 +164,26 @@ class Limits:
                     "if_missing": "skip",
                 }
                 title = f"{label(self.problem, name)} must end at {word} {words(end)}"
-                yield None, self._eased("domain", f"features.{name}.domain.{pick}", title, rule_text, name)
+                yield (
+                    None,
+                    self._eased("domain", f"features.{name}.domain.{pick}", title, rule_text, name, end),
+                )
 
     def _eased(
-        self, kind: LimitKind, key: str, title: str, rule: dict[str, Any], feature: str | None = None
+        self,
+        kind: LimitKind,
+        key: str,
+        title: str,
+        rule: dict[str, Any],
+        feature: str | None = None,
+        stated: float | None = None,
     ) -> dict[str, Any]:
         """A rule that is off where its dial is negative, and is otherwise eased by that amount."""
         text, comparison = rule["require"], parse_comparison(rule["require"])
         found = next((match for match in _INEQUALITY.finditer(text) if match[1]), None)
         found = None if isinstance(comparison.right, str) else found
         way = 1 if "<" in comparison.operator else -1
-        stated = comparison.right if isinstance(comparison.right, float) else None
+        stated = comparison.right if isinstance(comparison.right, float) else stated
         dial = self._add(kind, key, title, feature, lifted=-1.0, way=way, stated=stated, gradual=bool(found))
         if found:
             text = f"{text[: found.start()]} {'-' if way > 0 else '+'} {dial} {text[found.start() :]}"

@@ -188,6 +188,7 @@ class Case:
     costs: np.ndarray
     scores: np.ndarray
     allowed: np.ndarray  # by everything but the scores
+    slacks: np.ndarray  # the least over the models, in the worst case
 
 
 def enumerate_actions(problem, applicant):
@@ -229,11 +230,14 @@ def enumerate_actions(problem, applicant):
     ]
     scores = np.broadcast_to(after.value(space.score), sure.shape)
     costs = prices.max(axis=0) if space.minimises_peak else prices.sum(axis=0)
-    return Case(problem, applicant, actions, sure, possible, costs, scores, allowed & np.isfinite(scores))
+    goals = [each.rows[0].slack for each in space.requirements if each.kind == "score"]
+    slacks = np.array([np.broadcast_to(after.value(goal), sure.shape) for goal in goals])
+    allowed = allowed & np.isfinite(slacks).all(axis=0)
+    return Case(problem, applicant, actions, sure, possible, costs, scores, allowed, slacks.min(axis=0))
 
 
-def random_case(rng, form, hard=False):
-    """The cut-off is a score that some action has: if `hard`, the best one, or half a point beyond."""
+def random_case(rng, form):
+    """The cut-off is a score that some allowed action has."""
     while True:
         applicant = {name: rng.choice([0.0, 0.0, 1.0, 1.0, 1.0, 2.0, 3.0, None, -9.0]) for name in NUMBERS}
         applicant |= {"z": rng.choice([1.0, 2.0, 4.0]), "g": rng.choice([*LEVELS, *LEVELS, None])}
@@ -248,11 +252,7 @@ def random_case(rng, form, hard=False):
                     continue
                 sign = rng.choice([1, -1])
                 scores = np.sort(sign * case.scores[case.allowed])
-                edge = (
-                    scores[-1] + rng.choice([0, 0, 0, 0.5])
-                    if hard
-                    else rng.choice(scores[len(scores) // 2 :])
-                )
+                edge = rng.choice(scores[len(scores) // 2 :])
                 edge = float(edge) if form == "trees" else round(float(edge), 6)
                 parts["approve"][0] = (
                     f"score {'>' if sign > 0 else '<'}{rng.choice(['', '='])} {sign * edge!r}"
@@ -260,3 +260,21 @@ def random_case(rng, form, hard=False):
                 return enumerate_actions(Problem(**parts), applicant)
         except FlipsetsError:
             continue
+
+
+def either_side(rng, form):
+    """One problem with two cut-offs: the hardest that an action meets, and the next, which none does."""
+    while True:
+        case = random_case(rng, form)
+        problem, sign = case.problem, case.problem.cutoff.sign
+        with np.errstate(all="ignore"):
+            best = problem.cutoff.value + sign * float(case.slacks[case.allowed].max())
+            near = best if form == "trees" else round(best, 6)
+            gap = 0 if abs(near - best) < 1e-12 and not problem.robust.threshold else 1e-6 * sign
+            operator, knock_outs = "><"[sign < 0], problem.decision.knock_outs
+            easy, hard = (
+                enumerate_actions(problem.replace(approve=[f"score {text}", *knock_outs]), case.applicant)
+                for text in (f"{operator}= {near - gap!r}", f"{operator} {near + gap!r}")
+            )
+        if easy.sure.any() and not hard.possible.any():
+            return easy, hard

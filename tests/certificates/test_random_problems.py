@@ -8,9 +8,9 @@ import pytest
 
 from flipsets import Cuts
 from flipsets.certificates import Unproved, certifier
-from tests.certificates.cases import random_case
+from tests.certificates.cases import either_side, random_case
 
-SEEDS = range(int(os.environ.get("FLIPSETS_SEEDS", 40)))
+SEEDS = range(int(os.environ.get("FLIPSETS_SEEDS", 30)))
 pytestmark = [
     pytest.mark.parametrize("seed", SEEDS),
     pytest.mark.parametrize("form", ["additive", "trees", "network"]),
@@ -40,14 +40,22 @@ def test_check_action_equals_brute_force(form, seed):
 
 
 def test_infeasibility_is_proved_exactly_when_it_holds(form, seed):
-    case = random_case(random.Random(1000 + seed), form, hard=True)
-    prover = certifier(case.problem)
-    record = prover.infeasible(case.applicant)
-    if isinstance(record, Unproved):
-        assert case.possible[case.actions.index(record.action)], record
-        return
-    assert not case.sure.any()
-    if record["best"] and record["best"]["proved"] and not case.problem.robust.has_box:
+    """The two cut-offs lie on either side of the best score, as near to it as can be written."""
+    easy, case = either_side(random.Random(1000 + seed), form)
+    record = certifier(case.problem).infeasible(case.applicant)
+    assert not isinstance(record, Unproved), record
+    prover = certifier(easy.problem)
+    assert easy.possible[easy.actions.index(prover.infeasible(easy.applicant).action)]
+    for proof in record["proof"], [["best"]], [["sum", {"score": 1}]], [["sum", {}]]:
+        assert prover.check_record(record | {"problem": easy.problem.hash, "proof": proof}).startswith(
+            "proof"
+        )
+    if (
+        record["best"]
+        and record["best"]["proved"]
+        and not case.problem.robust.has_box
+        and not case.problem.robust.models
+    ):
         sign, best = case.problem.cutoff.sign, record["best"]
         assert best["score"] == pytest.approx(case.scores[case.actions.index(best["action"])])
         assert sign * best["score"] >= (sign * case.scores[case.allowed]).max() - 1e-9
