@@ -39,7 +39,7 @@ FEATURES = {
 
 
 def applicants(rows: int, start: int = 0) -> pl.DataFrame:
-    """Card holders shaped like those of the Taiwan default data. Amounts have cents, so that all rows differ."""
+    """Card holders shaped like those of the Taiwan default data. Amounts have cents, so rows differ."""
     rng = np.random.default_rng([5, start])
     late = rng.random(rows) < 0.34
     bill, payment = rng.lognormal(6.9, 1.3, rows), rng.lognormal(5.3, 1.2, rows)
@@ -141,9 +141,8 @@ def thread_scaling(folder: Path) -> None:
             began = time.perf_counter()
             problem.solve_many(people, solver=solver, workers=workers)
             seconds[workers] = min(seconds[workers], time.perf_counter() - began)
-        print(
-            f"{solver}, {rows:,} rows: {seconds[1]:.2f} s, {seconds[2]:.2f} s on two threads, {seconds[1] / seconds[2]:.2f}x"
-        )
+        one, two = seconds.values()
+        print(f"{solver}, {rows:,} rows: {one:.2f} s, {two:.2f} s on two threads, {one / two:.2f}x")
 
 
 def main() -> None:

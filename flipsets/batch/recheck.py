@@ -35,7 +35,7 @@ class Rows:
 
 @dataclass
 class Verification:
-    """`checked` counts the actions, certificates and decisions that were looked at. It is true if all passed."""
+    """True if nothing failed. `checked` counts the actions, certificates and decisions."""
 
     checked: Counter[str] = field(default_factory=Counter)
     failures: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ class _WalkedTrees(Trees):
 
     def __call__(self, inputs: Floats) -> Floats:
         nodes, rows = self.nodes, np.arange(inputs.shape[1])
-        total = np.full(len(rows), self.intercept)
+        total: Floats = np.full(len(rows), self.intercept)
         for root in nodes.roots:
             at = np.full(len(rows), root)
             while (inner := nodes.input[at] >= 0).any():

@@ -1,5 +1,6 @@
 """A finished run folder, read lazily."""
 
+import csv
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -101,5 +102,5 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise DataError(f"{path}: {error.strerror or 'the file is missing'}") from None
-    except (pl.exceptions.PolarsError, ValueError) as error:
+    except (pl.exceptions.PolarsError, ValueError, csv.Error) as error:
         raise DataError(f"{path}: the file is damaged: {str(error).strip().splitlines()[0]}") from None

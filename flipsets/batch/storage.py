@@ -1,5 +1,6 @@
 """The files of a run folder: their names, and how tables and certificates are spelt in them."""
 
+import csv
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
@@ -73,11 +74,15 @@ def scan_table(path: Path, schema: Mapping[str, Any]) -> pl.LazyFrame:
             .select(pl.selectors.by_name(schema))
             .cast(pl.Schema(schema))
         )
-    stored = dict(zip(schema, guard(pl.Series(list(schema))).to_list(), strict=True))
+    # Polars does not undo the doubled quotation marks of a header, so columns are taken by position.
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        header = [name.removeprefix("'") for name in next(csv.reader(file), [])]
+    for name in schema.keys() - header:
+        raise DataError(f"{path}: the file is damaged: there is no column {name!r}")
     scan = pl.scan_csv(path.resolve(), glob=False, infer_schema=False)
     columns = []
     for position, (name, kind) in enumerate(schema.items()):
-        column = pl.selectors.by_name(stored[name]).as_expr()
+        column = pl.nth(header.index(name))
         if kind == pl.Boolean:
             column = column.str.to_lowercase() == "true"
         elif kind != pl.String:

@@ -5,11 +5,12 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import lru_cache
 from multiprocessing import get_context, parent_process
+from operator import methodcaller
 from pathlib import Path
 
 import polars as pl
@@ -81,17 +82,18 @@ def _check_there(folder: Path, rows: Rows) -> Verification:
 def _slices(run: Run, failures: list[str]) -> Iterator[list[Rows]]:
     """The run's rows in tasks. What belongs to no row, or to two, is added to `failures`."""
 
-    def collect(name: TableName, query: pl.LazyFrame | None = None) -> pl.DataFrame:
+    def collect(name: TableName, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
         with reading(run.path(name)):
-            scan = run.scan(name)[start : start + SLICE_ROWS] if query is None else query
-            return scan.collect(engine="streaming")
+            return query(run.scan(name)).collect(engine="streaming")
+
+    def window(scan: pl.LazyFrame) -> pl.LazyFrame:
+        return scan.slice(start, SLICE_ROWS)
 
     start, counts, matched = 0, Counter[str](), Counter[str]()
-    while len(results := collect("results")) + len(applicants := collect("applicants")):
+    while len(results := collect("results", window)) + len(applicants := collect("applicants", window)):
         if not (ids := results["id"]).equals(applicants.to_series()):
             raise FlipsetsError("the results and the applicants do not list the same ids")
-        with reading(run.path("flipsets")):
-            lines = collect("flipsets", run.scan("flipsets").filter(pl.col("id").is_in(ids.implode())))
+        lines = collect("flipsets", methodcaller("filter", pl.col("id").is_in(ids.implode())))
         wanted, proofs = set(ids), dict[str, list[bytes]]()
         with reading(path := run.folder / storage.CERTIFICATES):
             for id, _, text in storage.read_certificates(path):
@@ -113,7 +115,7 @@ def _slices(run: Run, failures: list[str]) -> Iterator[list[Rows]]:
         ]
         start += SLICE_ROWS
     stored = {
-        "action": collect("flipsets", run.scan("flipsets").select(pl.len())).item(),
+        "action": collect("flipsets", lambda scan: scan.select(pl.len())).item(),
         "certificate": sum(1 for _ in storage.read_certificates(run.folder / storage.CERTIFICATES)),
     }
     for kind, lines_stored in stored.items():

@@ -33,7 +33,7 @@ _CODE = re.compile(r"-[1-9]|-?9+[5-9]")
 def draft_problem(
     data: Path, reading: Reading, table: Mapping[str, Any], approve: str | None, base: Path
 ) -> str:
-    """`table` is the [model] table. Paths come relative to the working folder, and are written from `base`."""
+    """`table` is the [model] table. Its paths start from the working folder; those written, from `base`."""
     model = load_model(table["file"], **{key: value for key, value in table.items() if key != "file"})
     decision = Decision.parse(approve or "score >= 0")
     columns = find_columns([model], ActionSet(), decision)
@@ -48,7 +48,7 @@ def draft_problem(
     sign = decision.cutoff(model).sign if approve else 0
     paths = {key: _relative(Path(table[key]), base) for key in ("file", "feature_map") if key in table}
     lines = [
-        f"# Drafted by `flipsets init` from {len(people):,} rows. Types, bounds, steps and codes are guesses: check them.",
+        f"# Drafted by `flipsets init` from {len(people):,} rows. Its figures are guesses: check them.",
         "# Nothing is actionable yet. Set actionable = true for what an applicant can change.",
         "",
         *_approve(model, approve),
@@ -101,7 +101,7 @@ def _approve(model: Model, approve: str | None) -> list[str]:
         ["probability < 0.2", "probability >= 0.8"] if model.link and model.classes else ["score < 0.2"]
     )
     return [
-        "# Required: who is approved. Many credit models predict default, so check which way round this one is.",
+        "# Required: who is approved. Many credit models predict default, so check which way this one runs.",
         *(
             [f"# The probability is that of class {_toml(model.classes.labels[1])}."]
             if model.link and model.classes
@@ -149,7 +149,7 @@ def _number(model: Model, people: Applicants, j: int, codes: list[float], sign: 
     if codes:
         yield f"special = {_toml(codes)}  # these look like codes, not amounts"
     if share := np.isnan(column).mean():
-        yield f"# Missing in {share:.1%} of rows, where it stays frozen unless when_missing = {{ to = ..., cost = ... }}."
+        yield f"# {share:.1%} are missing, and frozen unless when_missing = {{ to = ..., cost = ... }}."
 
 
 def _likely_codes(column: Floats) -> list[float]:

@@ -32,12 +32,13 @@ def problem_schema() -> dict[str, Any]:
         coefficients=(dict[str, float | dict[str, float]], ...),
     )
     stored = create_model("ModelFile", __base__=Spec, file=(str, ...))
+    either: Any = inline | stored
     schema = create_model(
         "Flipsets problem file",
         __base__=Settings,
         __doc__="A model, its decision, what applicants can change, and what that costs.",
         approve=(str | list[str], ...),
-        model=(inline | stored, None),
+        model=(either, None),
         cost=(Cost, ...),
         robust=(Robust, None),
         features=(dict[str, Feature], {}),

@@ -1,4 +1,4 @@
-"""The German Credit data and a problem for it. README.md in this folder gives the data's origin and licence."""
+"""The German Credit data and a problem for it. README.md gives the data's origin and licence."""
 
 import shutil
 from pathlib import Path

@@ -69,10 +69,10 @@ def test_text_cannot_become_a_formula(case, tmp_path):
 
 def test_awkward_ids_and_names_survive(problem, tmp_path):
     ids = ["\rx", "\ty", "a\nb", 'q"q', "", " z", "é,;", "NA"]
-    people = crowd(8).with_columns(ref=crowd(8)["ref"].scatter(range(8), ids), id="home", **{"=g": "home"})
-    run = problem.solve_many(people, id="ref", groups=["id", "=g", "age"]).save(tmp_path)
+    people = crowd(8).with_columns(ref=crowd(8)["ref"].scatter(range(8), ids), id="home", **{'="g': "home"})
+    run = problem.solve_many(people, id="ref", groups=["id", '="g', "age"]).save(tmp_path)
     assert run.results["id"].to_list() == ids
-    assert run.groups["id"].equals(people["home"]) and run.groups["=g"].equals(people["home"])
+    assert run.groups["id"].equals(people["home"]) and run.groups['="g'].equals(people["home"])
     assert verify(tmp_path)
 
 
@@ -177,9 +177,9 @@ def test_nothing_else_is_overwritten(case, problem, people, tmp_path):
 
 
 def test_a_refusal_does_not_block_the_corrected_command(case, tmp_path):
-    with pytest.raises(DataError, match="refused"):
-        with folder.writing(tmp_path, case[0], case[0].solve_many(case[1]).manifest):
-            raise DataError("refused")
+    manifest = case[0].solve_many(case[1]).manifest
+    with pytest.raises(DataError, match="refused"), folder.writing(tmp_path, case[0], manifest):
+        raise DataError("refused")
     assert len(solve_to_folder(*case, tmp_path, items=2)) == 6
 
 
