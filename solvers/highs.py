@@ -20,6 +20,7 @@ DEFAULTS: dict[str, Option] = {
     "mip_feasibility_tolerance": 1e-9,
     "primal_feasibility_tolerance": 1e-9,
     "small_matrix_value": 1e-12,
+    "presolve": "off",  # it has cut off the optimum of small big-M models, and callers reduce their own
     # On knapsacks and tree ensembles these cost more time than they save.
     "mip_allow_restart": False,
     "mip_heuristic_run_feasibility_jump": False,

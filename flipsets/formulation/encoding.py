@@ -48,6 +48,8 @@ class Lessons:
     boxes: list[Floats] = field(default_factory=list)
     #: Further edges for the arguments of each enclosure.
     edges: dict[Node, list[list[float]]] = field(default_factory=dict)
+    #: Further values at which a ranged variable's squared cost has a tangent.
+    tangents: dict[int, list[float]] = field(default_factory=dict)
     #: The rows that get a margin when one is asked for. The open ends of curves always do.
     soft: set[Row] = field(default_factory=set)
 
@@ -70,7 +72,8 @@ def options_in(box: Floats, menu: Menu) -> Bools:
     inside: Bools = (
         (menu.start >= least) & (menu.start <= greatest) & (menu.end >= least) & (menu.end <= greatest)
     )
-    return inside | (np.isinf(least) & np.isnan(menu.start))
+    inside |= np.isinf(least) & np.isnan(menu.start)
+    return inside
 
 
 def tabled_choices(layout: Layout, menu: Menu, ensemble: Ensemble) -> list[tuple[int, Floats | float] | None]:
@@ -99,7 +102,7 @@ class Encoding:
         named: bool = False,
     ) -> None:
         self.layout, self.menu, self.lessons, self.goal, self.margin = layout, menu, lessons, goal, margin
-        self.programme = Programme(layout, menu, named)
+        self.programme = Programme(layout, menu, lessons.tangents, goal.total, named)
         self.enclosures: dict[Node, curves.Enclosure] = {}
         self._linears: dict[Node, Linear] = {}
         self._atoms: dict[Node, Linear] = {}

@@ -107,7 +107,7 @@ class Menu:
     def collapsed(self, flat: Bools) -> "Menu":
         """With some pieces cut back to their starts."""
         table, points = self.table.copy(), self.points.copy()
-        table[-1][:, flat], points[2, flat], points[3, flat] = table[0][:, flat], points[1, flat], 0.0
+        table[-1][:, flat], points[:3, flat], points[3, flat] = table[0][:, flat], points[1, flat], 0.0
         return replace(self, table=table, points=points)
 
 

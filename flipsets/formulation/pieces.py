@@ -10,6 +10,8 @@ from flipsets.space import Evaluation, Variable
 #: Where a refinement cuts a piece, as shares of its length either side of a solution.
 _AROUND = np.array([-1 / 4, -1 / 32, -1 / 256, 0, 1 / 256, 1 / 32, 1 / 4])
 _FIRST_CUTS = 16  # in a curved cost, before any refinement
+_FIRST_TANGENTS = np.union1d(np.linspace(0, 1, 17), np.geomspace(2**-12, 2**-4, 9))
+_AROUND_TANGENT = np.append(np.linspace(-1.5, 1.5, 25), [-4, -2.5, 2.5, 4])
 _FEW = 32  # knots or steps that a refinement separates all at once
 
 
@@ -50,8 +52,6 @@ def _priced(variable: Variable) -> list[float]:
 
 def _first_edges(variable: Variable, low: float, high: float) -> Floats:
     knots = variable.cost.knots[0]
-    if variable.cost.kind == "l2":
-        return np.linspace(low, high, _FIRST_CUTS, endpoint=False)[1:]
     knots = knots[(knots > low) & (knots < high)]
     return knots if len(knots) <= _FEW else knots[np.linspace(0, len(knots) - 1, _FIRST_CUTS).astype(int)]
 
@@ -79,6 +79,23 @@ def sag(variable: Variable, old: float, start: Floats, end: Floats) -> Floats:
             gaps += np.where(start > old, np.maximum.reduceat(bends, spans)[::2], 0.0)
         gaps *= weight / variable.cost.scale
     return np.where(high - low > (float(variable.grid.step) * 1.5 if variable.grid else 0), gaps, 0.0)
+
+
+def envelope(start: float, end: float, tangents: Iterable[float]) -> tuple[Floats, Floats]:
+    """Where a parabola's tangents touch it, as shares of a piece, and where each takes over from the last."""
+    shares = (np.fromiter(tangents, float) - start) / (end - start)
+    touches = np.union1d(_FIRST_TANGENTS, shares[(shares > 0) & (shares < 1)])
+    return touches, np.concatenate([[0.0], (touches[:-1] + touches[1:]) / 2, [1.0]])
+
+
+def more_tangents(start: float, end: float, value: float, tangents: list[float], gap: float) -> Floats:
+    """New tangents around `value`, unless those of its piece are within `gap` of it, as a share of the sag."""
+    touches, share = envelope(start, end, tangents)[0], (value - start) / (end - start)
+    distance = np.abs(touches - share).min()
+    if 4 * distance**2 <= gap:
+        return np.zeros(0)
+    added: Floats = value + (end - start) * distance * _AROUND_TANGENT
+    return added
 
 
 def refinement(variable: Variable, start: float, end: float, value: float) -> list[float]:

@@ -1,12 +1,13 @@
 """A MILP under construction: a menu's columns, linear expressions in them, and rows that a binary switches on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
+from flipsets.formulation import pieces
 from flipsets.formulation.layout import Layout
 from flipsets.formulation.menu import COST, Menu
 from flipsets.solvers import MilpBuilder
@@ -78,7 +79,9 @@ class Selection(NamedTuple):
 class Programme:
     """Column o is the binary of option o. Each piece has a further column, for how far along it to go."""
 
-    def __init__(self, layout: Layout, menu: Menu, named: bool = False) -> None:
+    def __init__(
+        self, layout: Layout, menu: Menu, tangents: Mapping[int, list[float]], ceiling: float, named: bool
+    ) -> None:
         self.layout, self.menu, self.named = layout, menu, named
         self.builder = MilpBuilder()
         self.options = self.builder.add_binaries(len(menu.variable), names=self._names())
@@ -87,7 +90,7 @@ class Programme:
         self.builder.add_rows(count, menu.variable, self.options, lower=1.0, upper=1.0, names=titles)
         self.pieces = menu.is_piece.nonzero()[0]
         self.lengths = np.array([self._length(option) for option in self.pieces.tolist()])
-        #: The variable of each column of the menu.
+        #: `columns` are those that carry `cost`, and `owner` is the variable of each.
         self.owner = menu.variable
         finite = np.isfinite(menu.table[0])
         self._undefined = None if finite.all() else ~finite
@@ -98,10 +101,13 @@ class Programme:
         self._matrix = table[0] - base[:, menu.variable]
         self._low = menu.each(np.minimum, table.min(axis=0)).sum(axis=1)
         self._high = menu.each(np.maximum, table.max(axis=0)).sum(axis=1)
-        self.cost = menu.cost[0]
+        self.cost, self._segments = menu.cost[0], _NONE
         if len(self.pieces):
             self._add_pieces(table)
-        self.columns = np.arange(len(self.owner))
+        for k, option in enumerate(self.pieces.tolist()):
+            if layout.variables[position := menu.variable[option]].cost.kind == "l2" and menu.sag[option]:
+                self._add_tangents(k, tangents.get(position, []), ceiling)
+        self.columns = np.append(np.arange(len(self._matrix[0])), self._segments)
 
     def _names(self) -> list[str] | None:
         if not self.named:
@@ -148,6 +154,23 @@ class Programme:
                 self.builder.add_row([middle, option], [1.0, -blocks], upper=0.0)
                 option, length = middle, blocks
             self.builder.add_row([column, option], [1.0, -length], upper=0.0)
+
+    def _add_tangents(self, k: int, tangents: list[float], ceiling: float) -> None:
+        """Price piece k, on a parabola, by segments of its tangents. They fill in order, as their slopes rise."""
+        menu, option, along = self.menu, self.pieces[k], len(self.options) + k
+        (first, last), sag = menu.table[:, COST, option], menu.sag[option]
+        touches, ends = pieces.envelope(menu.points[0, option], menu.end[option], tangents)
+        slopes = last - first + 4 * sag * (2 * touches - 1)
+        rises = slopes * np.diff(ends)
+        kept = first + rises.cumsum() - rises <= max(ceiling, first)
+        segments = self.builder.add_columns(int(kept.sum()), upper=np.diff(ends)[kept] * self.lengths[k])
+        self.builder.add_row(
+            np.append(segments, along), np.append(np.ones(len(segments)), -1.0), lower=0, upper=0
+        )
+        self.cost[[option, along]] = first, 0.0
+        self.cost = np.append(self.cost, slopes[kept] / self.lengths[k])
+        self.owner = np.append(self.owner, np.full(len(segments), menu.variable[option]))
+        self._segments = np.append(self._segments, segments)
 
     def tables(self, row: int) -> Linear:
         """The known part and the tables of a form, or one of the table's last three rows."""

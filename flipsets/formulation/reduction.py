@@ -1,6 +1,6 @@
 """Making a menu small before the solver sees it. Every step keeps a best action, whatever the rules and cuts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from flipsets.options import Cuts
 _GRID = np.linspace(0, 1, 12)
 _ZOOMS = 3
 _RELAXED_ROWS = 4  # how many unmet rows get a Lagrangian bound
+_MOST_CASES, _MOST_CASE_CELLS = 128, 100_000
 _MOST_SUMS = 2_000_000  # partial sums that the test for ties may list
 
 
@@ -86,17 +87,31 @@ class Relaxation:
     greedy: Ints
 
 
-def relax(layout: Layout, menu: Menu) -> Relaxation:
+def relax(layout: Layout, menu: Menu, lessons: Lessons) -> Relaxation:
     best = Relaxation(menu.least_cost, 0.0, menu.least_cost, np.zeros((0, len(menu.first)), np.int64))
     gains, needs = _rows(layout, menu)
     unmet = np.flatnonzero(gains[0][:, menu.first].sum(axis=1) < needs)
     for row in unmet[: _RELAXED_ROWS if len(menu.variable) else 0]:
-        other = _relax_row(menu, gains[:, row], needs[row])
+        other = _relax_row(menu, _costs_by_case(menu, lessons), gains[:, row], needs[row])
         stronger = other if other.bound >= best.bound else best
-        best = Relaxation(
-            np.maximum(best.floor, other.floor), stronger.bound, stronger.reduced, stronger.greedy
-        )
+        best = replace(stronger, floor=np.maximum(best.floor, other.floor))
     return best
+
+
+def _costs_by_case(menu: Menu, lessons: Lessons) -> Floats:
+    """`cost[end, case, option]`. Minimal cuts hold if one of some sets of variables stays: each is a case."""
+    cases: list[frozenset[int]] = [frozenset()]
+    for acted in lessons.acted if lessons.cuts is Cuts.MINIMAL else ():
+        used = np.flatnonzero(acted).tolist()
+        split = dict.fromkeys(
+            case.union([k] if case.isdisjoint(used) else []) for case in cases for k in used
+        )
+        if 0 < len(split) <= min(_MOST_CASES, _MOST_CASE_CELLS // len(menu.variable)):
+            cases = [case for case in split if not any(other < case for other in split)]
+    if not cases[0]:
+        return menu.cost[:, None]
+    stays = np.array([[k in case for k in range(len(menu.first))] for case in cases])
+    return np.where(stays[:, menu.variable] & (menu.table[0, CHANGED] > 0), np.inf, menu.cost[:, None])
 
 
 def _rows(layout: Layout, menu: Menu) -> tuple[Floats, Floats]:
@@ -106,7 +121,7 @@ def _rows(layout: Layout, menu: Menu) -> tuple[Floats, Floats]:
     return np.where(np.isfinite(gains), gains, -1e150), -known.constant[rows] - known.error[rows]
 
 
-def _relax_row(menu: Menu, gains: Floats, need: float) -> Relaxation:
+def _relax_row(menu: Menu, costs: Floats, gains: Floats, need: float) -> Relaxation:
     """For any multiplier m >= 0, cost >= m * need + the sum over variables of the least cost - m * gain."""
     stay = gains[0][menu.first]
     if stay.min(initial=0.0) > -1e150:
@@ -114,32 +129,39 @@ def _relax_row(menu: Menu, gains: Floats, need: float) -> Relaxation:
     prices = menu.table[-1, COST] / gains[-1]
     prices = prices[(prices > 0) & (prices < np.inf)]
     low, high = np.log([prices.min() / 4, prices.max() * 64]) if len(prices) else (0.0, 1.0)
-    floor, picks = menu.least_cost, []
+    low, width = np.full((costs.shape[1], 1), low), high - low
+    floor = menu.least_cost
     for _ in range(_ZOOMS):
-        multipliers = np.exp(low + (high - low) * _GRID)[:, None]
-        net = menu.cost[0] - multipliers * gains[0]
+        multipliers = np.exp(low + width * _GRID)[:, :, None]  # [case, multiplier, 1]
+        net = costs[0, :, None] - multipliers * gains[0]
         if len(gains) > 1:
-            net = np.minimum(net, menu.cost[1] - multipliers * gains[1])
-        least = menu.each(np.minimum, net)
-        paid = multipliers[:, 0] * need
-        bounds = paid + least.sum(axis=1) - 1e-13 * (np.abs(paid) + np.abs(least).sum(axis=1))
-        reduced = net - least[:, menu.variable]
-        floor = np.maximum(floor, (reduced + bounds[:, None]).max(axis=0))
-        best, step = int(bounds.argmax()), (high - low) * _GRID[1]
-        low, high = low + (best - 1) * step, low + (best + 1) * step
-        picks.append(reduced)
-    cheapest = menu.each(
-        np.minimum, np.where(np.vstack(picks[1:]) == 0, np.arange(len(floor)), len(floor) - 1)
+            net = np.minimum(net, costs[1, :, None] - multipliers * gains[1])
+        least, paid = menu.each(np.minimum, net), multipliers * need
+        bounds = paid - 1e-13 * np.abs(paid) + (least - 1e-13 * np.abs(least)).sum(axis=2, keepdims=True)
+        reduced = net - least.take(menu.variable, axis=2)
+        floor = np.maximum(floor, (reduced + bounds).max(axis=1))
+        best = bounds.argmax(axis=1)
+        low, width = low + (best - 1) * width * _GRID[1], 2 * width * _GRID[1]
+    count = len(menu.variable)
+    cheapest = menu.each(np.minimum, np.where(reduced == 0, np.arange(count), count - 1)).reshape(
+        -1, len(stay)
     )
-    return Relaxation(floor, float(bounds[best]), reduced[best], _completed(menu, cheapest, gains[0], need))
+    greedy = _completed(
+        menu, cheapest, np.where(reduced < np.inf, gains[0], -np.inf).reshape(-1, count), need
+    )
+    if len(floor) > 1:
+        return Relaxation(floor.min(axis=0), 0.0, menu.least_cost, greedy)
+    return Relaxation(floor[0], float(bounds[0, best[0, 0], 0]), reduced[0, best[0, 0]], greedy)
 
 
 def _completed(menu: Menu, picks: Ints, gains: Floats, need: float) -> Ints:
     """Each row of picks, with the one change of option that meets the need most cheaply."""
-    replaced = picks[:, menu.variable]
-    meets = gains - gains[replaced] >= need - gains[picks].sum(axis=1, keepdims=True)
-    option = np.where(meets, menu.least_cost - menu.least_cost[replaced], np.inf).argmin(axis=1)
-    picks[np.arange(len(picks)), menu.variable[option]] = option
+    rows = np.arange(len(picks))
+    have = gains[rows[:, None], picks]
+    meets = gains - have[:, menu.variable] >= need - have.sum(axis=1, keepdims=True)
+    extra = menu.least_cost - menu.least_cost[picks][:, menu.variable]
+    option = np.where(meets, extra, np.inf).argmin(axis=1)
+    picks[rows, menu.variable[option]] = option
     return picks
 
 
@@ -181,7 +203,7 @@ def ties(
         if len(picks) * len(group) > _MOST_SUMS:
             return None
         sums = sums[:, :, None] + terms[:, None, group]
-        rows, places = (sums <= limits[:, None]).all(axis=0).nonzero()
+        rows, places = np.nonzero((sums <= limits[:, None]).all(axis=0))
         halves = [(np.column_stack([picks[rows], group[places]]), sums[:, rows, places]), other]
     (left, left_sums), (right, right_sums) = halves
     order = right_sums[0].argsort()

@@ -33,6 +33,7 @@ _MARGINS = (0.0, 1e-8, 1e-6, 1e-4)
 _BLEND = np.append(np.geomspace(1e-6, 1, 13), 1.0)  # from a boundary solution towards one with a margin
 _ROUNDS = 200  # solves in one minimisation, at an effort of 1
 _CUTS_BEFORE_MARGIN = 8
+_FEW_OPTIONS, _FIRST_RISE = 40, 1.01
 _GROWTH = 1.5  # of the ceiling on cost, for trees and networks
 
 
@@ -80,7 +81,7 @@ class Applicant:
         if peak not in self._reduced:
             menu = reduction.affordable(self.whole, self.lessons, peak)
             menu = reduction.undominated(self.layout, menu, self.lessons)
-            self._reduced[peak] = menu, reduction.relax(self.layout, menu)
+            self._reduced[peak] = menu, reduction.relax(self.layout, menu, self.lessons)
         return self._reduced[peak]
 
     def exclude(self, box: Floats) -> None:
@@ -160,13 +161,17 @@ class Applicant:
             relaxation, cost, picks = guesses.guess(screen, relaxation, self.budget.effort)
             if relaxation.floor.min(initial=0.0) == np.inf:  # nothing is left for the solver but to say so
                 menu = menu.only(menu.table[0, CHANGED] == 0)
-                self._reduced[goal.peak] = menu, reduction.relax(self.layout, menu)
+                self._reduced[goal.peak] = menu, reduction.relax(self.layout, menu, self.lessons)
                 return np.inf, None
             self._reduced[goal.peak] = menu, relaxation
-            if cost < np.inf or not self.layout.has_score:
-                return cost * (1 + TOLERANCE), None if picks is None else self._point(
-                    menu, picks, menu.start[picks]
-                )
+            if picks is not None:
+                return cost * (1 + TOLERANCE), self._point(menu, picks, menu.start[picks])
+            if cost < np.inf:
+                return cost, None
+            if not self.layout.has_score:  # a small MILP first gives an incumbent, if not the optimum
+                floors = np.sort(relaxation.floor)[_FEW_OPTIONS:]
+                few = len(floors) < _FEW_OPTIONS or len(menu.table) > 1
+                return np.inf if few else max(floors[0], least * _FIRST_RISE), None
         costs = np.sort(menu.table[-1, COST][menu.table[-1, COST] > 0])
         return self._raised(goal, max(least, costs[len(costs) // 16 :][:1].sum()) / _GROWTH**0.5), None
 
@@ -189,7 +194,9 @@ class Applicant:
                 return None
             menu = menu.only(kept)
         narrowed = reduction.within_trees(self.layout, menu, goal.total) if ceiling < np.inf else menu
-        return narrowed and Encoding(self.layout, narrowed, self.lessons, goal, _MARGINS[self._margin])
+        if narrowed is None:
+            return None
+        return Encoding(self.layout, narrowed, self.lessons, goal, _MARGINS[self._margin])
 
     def _examine(self, goal: Goal, encoding: Encoding, outcome: Outcome) -> Replaying[tuple[float, bool]]:
         """Replay a solution. Returns the bound that it stands for, and whether the MILP has changed since."""
@@ -213,14 +220,23 @@ class Applicant:
         if not accepted:
             self.budget.rejected += not learnt
             self._learn(tries[0], start, end, learnt)
-        elif goal.aim is not Aim.SHORTFALL:
-            for k in np.flatnonzero(
-                menu.sag[chosen] > TOLERANCE * point.costs.sum() / (2 * len(chosen) + 1)
-            ).tolist():
-                learnt |= self._cut(
-                    k, pieces.refinement(self.layout.variables[k], start[k], end[k], point.own[k])
-                )
+        elif goal.aim is not Aim.SHORTFALL and menu.sag.any():
+            learnt |= self._refine_costs(menu.points[:, chosen], point)
         return bound, learnt or not accepted
+
+    def _refine_costs(self, chosen: Floats, point: Point) -> bool:
+        refined, allowed = False, TOLERANCE * point.costs.sum() / (2 * len(point.own))
+        for k in np.flatnonzero(chosen[3] > allowed).tolist():
+            (origin, start, end, sag), variable = chosen[:, k], self.layout.variables[k]
+            if variable.cost.kind == "l2":
+                tangents = self.lessons.tangents.setdefault(k, [])
+                tangents.extend(
+                    added := pieces.more_tangents(origin, end, point.own[k], tangents, allowed / sag)
+                )
+                refined |= bool(len(added))
+            else:
+                refined |= self._cut(k, pieces.refinement(variable, start, end, point.own[k]))
+        return refined
 
     def _without_margin(self, encoding: Encoding, solution: Floats) -> Outcome:
         """The best solution with the same integers and no margin: the infimum that the margin hid."""

@@ -98,7 +98,7 @@ def best_with(ensemble: Ensemble, choices: Choices, ceiling: float, sign: float,
         spare = min(ceiling, np.finfo(float).max) - cheapest.sum(axis=1, keepdims=True)
         allowed &= choices.cost <= (spare + cheapest)[:, choices.group]
         gains = np.where(allowed, sign * leaves.value[:, None], -np.inf)
-        kept = np.maximum.reduceat(gains, leaves.first, axis=0).sum(axis=0) >= need
+        kept: Bools = np.maximum.reduceat(gains, leaves.first, axis=0).sum(axis=0) >= need
         if kept.sum() in (0, alive.sum()):
             return kept
         alive = kept
