@@ -1,7 +1,10 @@
 """How kernels are compiled: by Numba, without the GIL, once per installation."""
 
+import hashlib
 import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,8 +15,18 @@ from numba.extending import register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+@cache
+def _digest(folder: Path) -> str:
+    files = [*sorted(folder.glob("*.py")), Path(__file__), Path(__file__).with_name("references.py")]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
+
+
 def kernel(function: F) -> F:
-    """Compile a function that Python calls, and cache its machine code on disk."""
+    """Compile a function that Python calls, and cache its machine code on disk.
+
+    Numba notices edits to the function's own file only, so the cache's name carries a digest of its folder.
+    """
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
 
 

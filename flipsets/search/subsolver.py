@@ -187,23 +187,21 @@ def solve_subproblem(o: Options, woods: Woods | None, s: Scratch) -> int:
     capped = len(o.peak) > 0
     for option in range(s.menu.starts[-1] if capped else 0):
         s.uncapped[0, option], s.uncapped[1, option] = s.menu.low[option], s.menu.high[option]
-    low, high, tried, above, last = 0.0, np.inf, np.inf, 0.0, not capped
+    low, high, above, last = 0.0, np.inf, 0.0, not capped
     while True:
         state = _least_sum(o, woods, s, not last)
-        if high == np.inf and (last or not state & FOUND):
-            return state
         if state & FOUND:
             if last:
                 return state
-            high = _peak(o, s)
+            peak = _peak(o, s)
+            high, last = peak, peak >= high  # no progress: only rounding separates the two ends
             copy_solution(s.best, s.held)
+        elif high == np.inf:
+            return state
         elif state & FINISHED and not last:
             low = above
         else:
             copy_solution(s.held, s.best)
             return FOUND | (state & FINISHED)
-        last = high - low <= 1e-14 * high or (
-            state & FOUND != 0 and high > tried * (1 + 1e-15)
-        )  # or only rounding is left
-        tried = high if last else (low + high) / 2
-        above = _cap(o, s, tried)
+        last |= high - low <= 1e-14 * high
+        above = _cap(o, s, high if last else (low + high) / 2)
