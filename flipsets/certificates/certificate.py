@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
-    """A claim about one applicant, with its proof. `record` is its JSON; docs/certificates.md describes it."""
+    """A claim about one applicant, with its proof. `record` is its JSON (see docs/certificates.md)."""
 
     problem: "Problem"
     record: Record
@@ -37,7 +37,7 @@ class Certificate:
 
     @property
     def best_score(self) -> float | None:
-        """The best reachable score (its worst case, if the problem is robust); None if no action is allowed."""
+        """The best reachable score (in the worst case, if robust); None if no action is allowed."""
         score: float | None = self._best("score")
         return score
 
@@ -107,6 +107,7 @@ class Certificate:
             return f"Certificate: no item exists beyond the {len(self.record['items'])} listed. {proof}"
         best = ""
         if self.best_score is not None:
-            best = f"The best score {'that can be reached' if self.best_is_proved else 'found'} is {self.best_score:.6g}"
+            how = "that can be reached" if self.best_is_proved else "found"
+            best = f"The best score {how} is {self.best_score:.6g}"
             best += f", {self.shortfall:.6g} short of the cut-off. " if self.shortfall else ". "
         return f"Certificate: no allowed action is approved. {best}{proof}"

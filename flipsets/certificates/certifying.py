@@ -82,8 +82,8 @@ class Certifier:
                     record["best"] = self.checker.summary(applicant, dict(action))
         if short and not self.check_record(simple := {**record, "proof": [["best"]]}):
             return simple
-        if record["best"] and not self.check_action(applicant, action := record["best"]["action"]):
-            return Unproved("an approved action exists", action)
+        if record["best"] and not self.check_action(applicant, record["best"]["action"]):
+            return Unproved("an approved action exists", record["best"]["action"])
         return self._prove(record, effort, deadline)
 
     def cheapest(
@@ -95,7 +95,7 @@ class Certifier:
         effort: float = 1.0,
         deadline: float | None = None,
     ) -> Record | Unproved:
-        """Prove that, under the cuts of the earlier items, nothing is cheaper by more than one part in 1e9."""
+        """Prove that, under the earlier items' cuts, nothing is cheaper by more than one part in 1e9."""
         items = [*map(dict, earlier_actions), dict(action)]
         try:
             cost = float(max(self.checker.check_action(applicant, action).costs().values()))
@@ -127,7 +127,7 @@ class Certifier:
         return {name: levels[name][int(x)] if name in levels else float(x) for name, x in moves.items()}
 
     def _groupwise_best(self, applicant: Applicant) -> tuple[Record | None, bool]:
-        """The summary of each group's best moves, if they are allowed together, and whether they fall short."""
+        """The summary of all groups' best moves, if allowed together, and whether they fall short."""
         parts = self.checker.parts(applicant, hopeful=True)
         if (score := self.checker.best_score(parts)) is None:
             return None, True

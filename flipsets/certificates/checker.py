@@ -56,7 +56,10 @@ class Empty(Exception):
 
 
 #: What reading a malformed document can raise. Each becomes a rejection.
-MALFORMED = (ArithmeticError, AttributeError, LookupError, MemoryError, RecursionError, SyntaxError, TypeError, ValueError)  # fmt: skip
+MALFORMED = (
+    ArithmeticError, AttributeError, LookupError, MemoryError, RecursionError, SyntaxError, TypeError,
+    ValueError,
+)  # fmt: skip
 
 
 def need(holds: Any, fault: str) -> None:
@@ -109,8 +112,8 @@ def interpolate(xs: Sequence[Number], ys: Sequence[Number], x: Number) -> Number
 class Shape:
     """A function of one number. `at(x, m)` applies to x the formula of the piece that holds m.
 
-    Between the sorted `breaks` it is constant ("step"), linear ("line"), or else monotone and either convex or
-    concave ("curved").
+    Between the sorted `breaks` it is constant ("step"), linear ("line"), or else monotone and either convex
+    or concave ("curved").
     """
 
     at: Callable[[Any, Any], Any]
@@ -257,8 +260,8 @@ class Quantity:
 def maximise(quantity: Quantity, span: Range, terms: Sequence[tuple[Shape, Number]]) -> tuple[End, Number]:
     """A bound on the sum of coefficient * shape over a span, and the best point that was seen.
 
-    A line peaks at an end of its cell, as does each term alone. A concave term lies above its chord by at most
-    twice as much as it does at the midpoint, so a cell with curved terms is halved until that no longer matters.
+    A line peaks at an end of its cell, as does each term alone. A concave term lies above its chord by at
+    most twice as much as at the midpoint, so a cell with curved terms is halved until that no longer matters.
     """
     shapes = [shape for shape, _ in terms]
     curved = [(shape, c) for shape, c in terms if shape.kind == "curved"]
@@ -478,7 +481,7 @@ class Trees:
 
     @cached_property
     def layout(self) -> tuple[list[float], list[int], dict[int, list[tuple[float, int, int, int, bool]]]]:
-        """Each bit's value; each tree's first bit; each input's splits (at, tree, left, right, missing_left)."""
+        """Each bit's value; each tree's first bit; each input's (at, tree, left, right, missing_left)."""
         values: list[float] = []
         starts, splits = [], {}  # type: ignore[var-annotated]
         for tree, (reads, value, left, right, missing_left) in enumerate(self.trees):
@@ -497,7 +500,7 @@ class Trees:
         return values, starts, {read: sorted(each) for read, each in splits.items()}
 
     def _shut(self, read: int, count: int, way: str) -> int:
-        """The leaves lost when an input goes right at its first `count` splits, left at the rest, or is missing."""
+        """The leaves lost if an input goes right at `count` splits, or left at the rest, or is missing."""
         values, starts, splits = self.layout
         lost, mine = [0] * len(starts), splits.get(read, [])
         for _, tree, left, right, missing_left in mine[:count] if way == "right" else mine[count:]:
@@ -565,11 +568,11 @@ class Reach:
 
 
 class Payments:
-    """A tighter bound on an ensemble. A tree may pay any amount that depends on one input: the sum of the trees is
-    then at most each tree's best (leaf - the least that it pays), plus all that the inputs are paid.
+    """A tighter bound on an ensemble. A tree may pay any amount that depends on one input: the sum of the
+    trees is then at most each tree's best (leaf - the least that it pays), plus all that the inputs are paid.
 
-    An input's *rank* is the number of its thresholds below it; a missing value has the rank after the last. A set
-    of ranks is an integer.
+    An input's *rank* is the number of its thresholds below it; a missing value has the rank after the last.
+    A set of ranks is an integer.
     """
 
     def __init__(self, trees: Trees) -> None:
@@ -600,7 +603,7 @@ class Payments:
         )
 
     def _listed(self, reads: tuple[tuple[int, Shape], ...], points: Any) -> tuple[Shape, list[Any]]:
-        """The ranks of a quantity's inputs as a shape of it, and its cells in order, each with those ranks."""
+        """The ranks of a quantity's inputs as a shape of it, and its cells in order, with those ranks."""
         breaks: set[Number] = set()
         for read, shape in reads:
             breaks.update(shape.breaks)
@@ -617,7 +620,7 @@ class Payments:
         return ranks, [((a, int(out)), (b, -out), ranks.at(m, m)) for a, b, m, out in cells]
 
     def pieces(self, quantity: Quantity, reads: Any, span: Range) -> tuple[Shape, list[Any]]:
-        """That shape, and (low end, high end, ranks) for ranges that cover the quantity's values in a span."""
+        """That shape, and (low end, high end, ranks) for ranges that cover its values in a span."""
         points = quantity.points
         ranks, cells = self.listed(tuple(reads), tuple(points) if type(points) is list else points)
         low, high = max(span[0], quantity.window[0]), min(span[1], quantity.window[1])
@@ -694,7 +697,7 @@ class Payments:
 
 
 def probability(link: Json, score: float, nudges: Sequence[float] = (1, 1)) -> float:
-    """The link in floats. `nudges` allow for the last bit of exp and erfc, which differs between libraries."""
+    """The link in floats. `nudges` allow for the last bit of exp and erfc, in which libraries differ."""
 
     def rounded(x: float) -> float:
         return array("f" if link["precision"] == "float32" else "d", [x])[0]
@@ -801,7 +804,7 @@ def parse(text: str | float) -> Any:
         return "number", exact(text)
     need(len(text) <= 20_000, "problem: a rule is too long")
     atoms: dict[str, Any] = {}
-    source = []
+    source: list[str] = []
     for number, name, quoted, level, symbol, other in TOKEN.findall(text):
         need(not other, f"problem: a rule holds {other!r}")
         source.append(symbol or f"a{len(source)}")
@@ -888,7 +891,7 @@ class Feature:
 
 @dataclass(eq=False)
 class Group:
-    """Features that rules, effects, limits or ratios tie together, with those rules and their model inputs."""
+    """Features that rules, effects, limits or ratios tie together, with their rules and model inputs."""
 
     names: list[str]
     rules: list[tuple[str, Json]] = field(default_factory=list)
@@ -955,7 +958,7 @@ class Lowered(System):
                 self.old[name] = feature.encode(next(given))
             elif not feature.ratio:
                 self.old[name] = exact(feature.entry["start"])
-        #: Each own value and whether it differs from today's. Filling in a missing value shows only in the latter.
+        #: Each own value, and whether it is acted on. Filling in a missing value shows only in the latter.
         self.own, self.changed = dict(self.old), dict.fromkeys(group.names, 0)
         for name, new in action or ():
             if new != self.old[name]:
@@ -1045,7 +1048,7 @@ class Lowered(System):
     def incoming(self, feature: Feature) -> Value:
         """What effects add. Under structural interventions, a feature that is acted on receives nothing."""
         name, added = feature.name, total(map(self.effect, feature.effects))
-        gate = 1 - self.changed[name] if self.problem.structural else 1
+        gate: Value = 1 - self.changed[name] if self.problem.structural else 1
         if type(gate) is not Form or type(added) is not Form:
             return gate * added
         first, second = self.named(f"untouched({name})", gate), self.named(f"effects({name})", added)
@@ -1239,8 +1242,8 @@ class Lowered(System):
 
     @cached_property
     def best(self) -> tuple[Number, dict[str, Number]]:
-        """A bound on the first model's share (None if no move is allowed), and the best moves that were seen."""
-        sign, choices, count = self.problem.models[0].sign, [], 1
+        """A bound on the first model's share (None if no move is allowed), and the best moves seen."""
+        sign, choices, count = self.problem.models[0].sign, [], 1.0
         tied = self.requirements or len(self.variables) < len(self.quantities)
         if not all(self.requirements.values()):
             return None, {}
@@ -1603,12 +1606,12 @@ class Checker:
         return Row(gap, model.strict)
 
     def best_score(self, parts: list[Lowered]) -> Number:
-        """A bound on an additive model's score: the sum of each group's best. None if no action is allowed."""
-        need(self.models[0].kind == "additive", "the model is not additive")
+        """A bound on an additive model's score: the sum of each group's best. None if nothing is allowed."""
+        need(self.models[0].kind == "additive", "proof step 1: the model is not additive")
         shares = [part.best[0] for part in parts]
         if any(share is None for share in shares):
             return None
-        need(not any(type(share) is float for share in shares), "the score is unbounded")
+        need(not any(type(share) is float for share in shares), "proof step 1: the score is unbounded")
         return self.added(0, shares)
 
     def check_action(self, applicant: Json, action: Json) -> Whole:
@@ -1619,7 +1622,7 @@ class Checker:
         return after
 
     def system(self, record: Json) -> Whole:
-        """The requirements that a claim says no action meets. The items that it lists are checked on the way."""
+        """The requirements that a claim says no action meets. Its items are checked on the way."""
         claim, applicant = record["claim"], record["applicant"]
         need(claim in ("infeasible", "cheapest", "complete"), f"claim: {claim!r} is unknown")
         whole, items = Whole(self, self.parts(applicant, hopeful=claim == "infeasible")), list[Whole]()
@@ -1641,7 +1644,7 @@ class Checker:
         return whole
 
     def summary(self, applicant: Json, action: Json) -> dict[str, Any]:
-        """An allowed action's score and shortfall, and whether no action that passes the knock-outs scores better."""
+        """An allowed action's score and shortfall, and whether it is the best that passes the knock-outs."""
         after, model = Whole(self, self.parts(applicant, dict(action), hopeful=True)), self.models[0]
         for name in after.requirements:
             need(name.startswith(("score", "knock-out")), f"{name} is not met")

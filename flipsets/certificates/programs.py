@@ -34,8 +34,8 @@ def _highs() -> Any:
 def best_slack(
     blocks: Sequence[Floats], constants: Floats, beaten: Bools
 ) -> tuple[float, Floats, list[Floats]]:
-    """The greatest t for which the rows in `beaten` are at least t and the others at least 0, with rows scaled
-    to 1; then the rows' duals, and each block's weights. If there is no such t, every row is counted as beaten.
+    """The greatest t for which the rows in `beaten` are at least t and the others at least 0, with rows
+    scaled to 1; then the rows' duals, and each block's weights. With no such t, every row counts as beaten.
     """
     import highspy
 
@@ -73,9 +73,9 @@ def exact_multipliers(
 ) -> list[Fraction] | None:
     """Multipliers y >= 0 whose sum of rows is at most 0, and below 0 or with weight on a strict row; or None.
 
-    With u[b] the gain of block b over its first corner, it maximises y . strict - (y . base + sum u) subject to
-    y . (corner - first corner) <= u[b], y . base + sum u <= 0 and sum y <= 1. The origin is feasible, so one
-    phase of the simplex method does it; Bland's rule keeps it from cycling.
+    With u[b] the gain of block b over its first corner, it maximises y . strict - (y . base + sum u) subject
+    to y . (corner - first corner) <= u[b], y . base + sum u <= 0 and sum y <= 1. The origin is feasible, so
+    one phase of the simplex method does it; Bland's rule keeps it from cycling.
     """
     count, width = len(constants), len(constants) + len(blocks)
     base = [constant + sum(block[i][0] for block in blocks) for i, constant in enumerate(constants)] + [

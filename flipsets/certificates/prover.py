@@ -1,4 +1,4 @@
-"""The search for a proof: branch and bound whose every leaf the checker's own rule closes. It is not trusted."""
+"""The untrusted search for a proof: branch and bound, in which the checker's own rule closes every leaf."""
 
 import math
 import time
@@ -46,6 +46,7 @@ class Prover:
     ) -> None:
         self.system, self.work, self.deadline = system, CASES * effort, deadline
         self.variables = list(system.root.limits)
+        self.stated = [name for name in system.requirements if not name.startswith("definition")]
         self.ensembles = {
             name: quantity.derive
             for name, options in system.requirements.items()
@@ -84,7 +85,7 @@ class Prover:
                 box.range(quantity)
         except Empty:
             return ["sum", {}]
-        for split in self._ratio_limits(box):
+        if split := next(self._ratio_limits(box), None):
             return split
         solution = self.relaxation.solve(box)
         self.work -= solution.programs * (PROGRAM + solution.size // ENTRIES)
@@ -96,7 +97,7 @@ class Prover:
                 return ["cases", name]
         point = self._point(box, solution)
         at = Box({q: ((x, 0), (x, 0)) for q, x in point.items()}, {})
-        broken = [name for name in self.system.requirements if not self._holds(at, name)]
+        broken = [name for name in self.stated if not self._holds(at, name)]
         if not broken:
             raise Counterexample({n: x for part in self.system.parts for n, x in part.moves(point).items()})
         if split := solution.split():
@@ -110,12 +111,12 @@ class Prover:
             guide = at if solution.programs else None
             if name in self.ensembles and (split := tree_split(self.ensembles[name], box, guide)):
                 return split
-        for split in self.relaxation.ratio_splits(box, solution):
+        if split := next(self.relaxation.ratio_splits(box, solution), None):
             return self._grounded(box, point, split)
         return self._last_resort(box, point, undecided)
 
     def _ratio_limits(self, box: Box) -> Iterator[Step]:
-        """Splits at the limits that rows put on a lone ratio. Its product rows then state them in its parts."""
+        """Splits at the limits that rows put on a lone ratio. Its product rows then bind its parts."""
         for quotient, _, _ in self.system.products.values():
             low, high = box.range(quotient)
             for form, strict in box.rows.values():

@@ -14,7 +14,19 @@ import numpy as np
 
 from flipsets.arrays import Floats
 from flipsets.certificates.checker import (
-    INF, LINEAR, Box, End, Number, Quantity, Range, Row, Shape, Whole, exact, rational, total,
+    INF,
+    LINEAR,
+    Box,
+    End,
+    Number,
+    Quantity,
+    Range,
+    Row,
+    Shape,
+    Whole,
+    exact,
+    rational,
+    total,
 )  # fmt: skip
 from flipsets.certificates.programs import best_slack, exact_multipliers
 
@@ -200,9 +212,8 @@ class Relaxation:
         for quotient, divisor, above in self.system.products.values() if solution.values else ():
             x, y = solution.values[quotient], solution.values[divisor]
             terms = getattr(above, "terms", {}).items()
-            xy = float(getattr(above, "constant", above)) + sum(
-                float(c) * solution.atoms[a] for a, c in terms
-            )
+            constant: Number = getattr(above, "constant", above)
+            xy = float(constant) + sum(float(c) * solution.atoms[a] for a, c in terms)
             low, high = (float(end[0]) for end in box.range(quotient))
             if divisor.window[0][0] == 0 and abs(x * y - xy) > 1e-10 * (abs(xy) + 1e-3 * y):
                 room = 0.0 if INF in (-low, high) else (high - low) / 20

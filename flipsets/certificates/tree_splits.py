@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from flipsets.certificates.checker import INF, Box, Quantity, Reach, Shape, Trees, exact, float_above
 from flipsets.certificates.relaxation import written
 
-#: A condition on the way to a leaf: (input, threshold, whether the way goes left, whether a missing value does).
+#: A condition on the way to a leaf: (input, threshold, whether it goes left, whether a missing value does).
 Turn = tuple[int, float, bool, bool]
 
 _PATHS: WeakKeyDictionary[Trees, dict[int, tuple[Turn, ...]]] = WeakKeyDictionary()

@@ -22,9 +22,9 @@ from flipsets.tables import one_applicant, read_applicants
 
 _SUMMARIES = {
     Verdict.TIGHT_LIMITS: "The stated limits block recourse: the model would approve if they were eased.",
-    Verdict.KNOCKED_OUT: "A knock-out rule shuts this person out: easing the limits on actions is not enough.",
-    Verdict.MISSING_VALUES: "A missing value blocks recourse: easing the limits on the other features is not enough.",
-    Verdict.SHUT_OUT: "The model shuts this person out: it denies even with every limit lifted and the bounds widened.",
+    Verdict.KNOCKED_OUT: "A knock-out rule shuts this person out: easing other limits is not enough.",
+    Verdict.MISSING_VALUES: "A missing value blocks recourse: easing other limits is not enough.",
+    Verdict.SHUT_OUT: "The model shuts this person out: it denies even with every limit lifted.",
     Verdict.UNDECIDED: "There is no recourse, but a search stopped at its limit before the cause was clear.",
 }
 _BEYOND_BOUNDS = "The stated bounds block recourse: the model would approve, but only at values outside them."

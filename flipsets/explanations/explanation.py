@@ -8,7 +8,8 @@ from typing import Any, Literal
 from flipsets.applicants import Cell
 
 LimitKind = Literal[
-    "bound", "direction", "limit", "rule", "knock_out", "domain", "max_changes", "horizon", "robust", "frozen", "fixed",
+    "bound", "direction", "limit", "rule", "knock_out", "domain", "max_changes", "horizon", "robust",
+    "frozen", "fixed",
 ]  # fmt: skip
 
 
@@ -27,7 +28,7 @@ class Verdict(StrEnum):
 class Limit:
     """One thing that the problem forbids, the same for every applicant.
 
-    `title` says it in words, such as `income may rise by at most 0.2`. `key` is its place in the problem file.
+    `title` says it in words, and `key` is its place in the problem file.
     """
 
     kind: LimitKind
@@ -38,7 +39,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class Relaxation:
-    """The least easing of one limit that gives recourse, with all the others kept, and the action that it opens.
+    """The least easing of one limit that gives recourse, with the others kept, and the action it opens.
 
     `needed` is the limit's new value and `amount` its distance from the stated one, where those are numbers.
     """
@@ -54,7 +55,7 @@ class Relaxation:
 class Explanation:
     """`blocking` is irreducible: with every other limit lifted it still blocks, and no part of it does.
 
-    `fixed` holds the model's immutable and unlisted features for which another value alone would give recourse.
+    `fixed` holds the model's immutable and unlisted features for which another value would give recourse.
     """
 
     verdict: Verdict

@@ -13,9 +13,10 @@ import numpy as np
 from flipsets.applicants import Cell
 from flipsets.costs import rank
 from flipsets.explanations.explanation import Limit, Relaxation, Verdict, words
-from flipsets.explanations.limits import Dial, label
+from flipsets.explanations.limits import Dial, label, quantity
 from flipsets.explanations.probes import Action, Outcome, Probe, Prober
 from flipsets.explanations.values import other_values
+from flipsets.space import Evaluation
 
 T = TypeVar("T")
 Asking = Generator[list[Probe], list[Outcome], T]
@@ -57,10 +58,11 @@ class Inquiry:
     def __init__(self, prober: Prober, row: int) -> None:
         self.problem, self.reach, self.row = prober.limits.problem, prober.limits.reach, row
         people, self.index, self.partial = prober.people, prober.index, False
+        self.values = people.values[:, row]
         self.today = {name: people.cell(j, row) for name, j in self.index.items()}
         usable = {
             c.name: x == x and x not in c.special
-            for c, x in zip(people.columns, people.values[:, row].tolist(), strict=True)
+            for c, x in zip(people.columns, self.values.tolist(), strict=True)
         }
         self.frozen = [
             v.name for v in self.problem.space.variables if not usable[v.name] and v.filled is None
@@ -125,7 +127,7 @@ class Inquiry:
         return kept
 
     def _relaxation(self, dial: Dial) -> Asking[Relaxation | None]:
-        """Any action that lifting one limit opens breaks that limit, so the smallest such move is the least easing."""
+        """Every action that lifting a limit opens breaks it, so the smallest move is the least easing."""
         limit, name = dial.limit, str(dial.limit.feature)
         focus = (
             ""
@@ -177,13 +179,21 @@ class Inquiry:
         ).tolist()
         move = _tidy(after - before, max(abs(after), abs(before)))
         needed = after if limit.kind == "bound" else abs(move)
-        unit = " level(s)" if feature.type == "ordinal" else f" {feature.unit}" if feature.unit else ""
-        text = f"a {'rise' if move > 0 else 'fall'} of {words(abs(move))}{unit} in {label(self.problem, name)}, to {words(new)}"
-        amount = None if dial.stated is None else _tidy(abs(needed - dial.stated), needed)
-        return Relaxation(limit, f"{text} ({limit.title})", needed, action, amount)
+        size, shown = quantity(feature, abs(move)), label(self.problem, name)
+        text = f"a {'rise' if move > 0 else 'fall'} of {size} in {shown}, to {words(new)} ({limit.title})"
+        stated = self._stated_today(name, dial.way) if dial.stated is None else dial.stated
+        return Relaxation(limit, text, needed, action, _tidy(abs(needed - stated), needed))
+
+    def _stated_today(self, name: str, way: int) -> float:
+        """A limit on a move that is stated as an expression in today's values."""
+        variable = next(each for each in self.problem.space.variables if each.name == name)
+        limit = variable.max_increase if way > 0 else variable.max_decrease
+        assert limit is not None
+        with np.errstate(all="ignore"):
+            return float(Evaluation(self.problem.columns, self.values).value(limit))
 
     def _least_easing(self, dial: Dial, action: Action) -> Asking[tuple[float | None, Action]]:
-        """The least amount of `DIGITS` significant digits that works. Those amounts are numbered, and bisected."""
+        """The least amount of `DIGITS` significant digits that works, by bisection on their ranks."""
         per_decade = 9 * 10 ** (DIGITS - 1)
 
         def amount(k: int) -> float:
@@ -209,7 +219,7 @@ class Inquiry:
         return Limit("frozen", title, name, f"features.{name}.when_missing")
 
     def _filled(self, names: Sequence[str]) -> tuple[dict[str, Cell], list[Dial]]:
-        """A usable value for each frozen feature, and the limits to lift so that it can move on from there."""
+        """A usable value for each frozen feature, and the limits to lift so that it can move on."""
         filled = {}
         for variable in (v for v in self.problem.space.variables if v.name in names):
             first = (
@@ -235,7 +245,7 @@ class Inquiry:
         return not self.problem.actions[name].can_act and self.problem.columns[self.index[name]].in_data
 
     def _otherwise(self, name: str) -> Asking[Relaxation | None]:
-        """Another value of a fixed feature with which there would be recourse, as near to today's as was found."""
+        """Another value of a fixed feature that would give recourse, as near to today's as was found."""
         today, column = self.today[name], self.problem.columns[self.index[name]]
         tried = other_values(self.problem, column, today, self.reach)
         outcomes = yield from self._ask(*(Probe(self.row, replaced={name: cell}) for cell in tried))
@@ -243,21 +253,20 @@ class Inquiry:
             if action is None or action is False:
                 continue
             if isinstance(cell, float) and isinstance(today, float) and today not in column.special:
-                whole = today.is_integer() and cell.is_integer()
-                scale = (
-                    1
-                    if whole
-                    else 10 ** max(DIGITS - 2 - math.floor(math.log10(max(abs(cell), abs(today)))), 0)
-                )
-                start, stop = round(today * scale), round(cell * scale)
-                k, action = yield from self._first(
-                    start, stop, lambda k: Probe(self.row, replaced={name: k / scale}), action
-                )  # noqa: B023
-                cell = cell if k == stop else k / scale
+                cell, action = yield from self._nearest(name, today, cell, action)
             shown = label(self.problem, name)
             limit = Limit("fixed", f"{shown} cannot be acted on", name, f"features.{name}")
             return Relaxation(limit, f"{shown} being {words(cell)} instead of {words(today)}", cell, action)
         return None
+
+    def _nearest(self, name: str, today: float, works: float, action: Action) -> Asking[tuple[float, Action]]:
+        places = max(DIGITS - 2 - math.floor(math.log10(max(abs(works), abs(today)))), 0)
+        scale = 1 if today.is_integer() and works.is_integer() else 10**places
+        start, stop = round(today * scale), round(works * scale)
+        k, action = yield from self._first(
+            start, stop, lambda k: Probe(self.row, replaced={name: k / scale}), action
+        )
+        return works if k == stop else k / scale, action
 
 
 def _tidy(value: float, size: float | None = None) -> float:

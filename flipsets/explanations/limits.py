@@ -1,7 +1,7 @@
 """A problem's limits, and the problem restated so that each row can ease limits of its own.
 
 Most limits are rewritten to read a *dial*: an extra column that holds 0 where the limit stands as stated. One
-restated problem then answers many different questions in one batch. The other limits are left out of it instead.
+restated problem then answers many questions in one batch. The other limits are left out of it instead.
 """
 
 import math
@@ -35,6 +35,12 @@ class Dial:
 
 def label(problem: Problem, name: str) -> str:
     return problem.actions[name].label or name
+
+
+def quantity(feature: Feature, amount: float | str) -> str:
+    """The size of a move, in the feature's unit."""
+    unit = ("level" if amount == 1 else "levels") if feature.type == "ordinal" else feature.unit
+    return f"{words(amount)} {unit}" if unit else words(amount)
 
 
 def widened(feature: Feature, reach: float) -> tuple[float, float]:
@@ -113,12 +119,12 @@ class Limits:
                 if (most := getattr(feature, key)) is None:
                     continue
                 title, stated = (
-                    f"{shown} may {verb} by at most {words(most)}",
+                    f"{shown} may {verb} by at most {quantity(feature, most)}",
                     None if isinstance(most, str) else most,
                 )
                 if key.endswith("period"):
                     lifted = size + len(feature.values or ())
-                    more = {"stated": stated, "lifted": lifted, "gradual": True}
+                    more: dict[str, Any] = {"stated": stated, "lifted": lifted, "gradual": True}
                     dial = self._add("limit", f"{place}.{key}", f"{title} a period", name, **more)
                     yield key, f"max({most}, 0) + {dial}"
                 else:
@@ -144,11 +150,11 @@ class Limits:
             yield (
                 None,
                 self._eased(
-                    "knock_out", f"approve[{number + 1}]", f"the knock-out rule {text}", {"require": text}
+                    "knock_out", f"approve[{number + 1}]", f'the knock-out rule "{text}"', {"require": text}
                 ),
             )
         for number, rule in enumerate(self.problem.actions.rules, 1):
-            key, title = f"rules[{number}]", f"the rule {rule.title}"
+            key, title = f"rules[{number}]", f'the rule "{rule.title}"'
             if rule.require:
                 yield None, self._eased("rule", key, title, rule.stated())
             else:  # an encoding says what a valid row is, so it is never lifted
@@ -190,7 +196,7 @@ class Limits:
         return {**rule, "require": text, "when": [*rule.get("when", ()), f"{dial} >= 0"]}
 
     def restated(self, left_out: Collection[str], firm: Collection[str], focus: str | None) -> Problem:
-        """The problem with dials, without the limits in `left_out`, and with the bounds in `firm` not widened.
+        """The problem with dials, without the limits in `left_out`, and with the bounds in `firm` as stated.
 
         With a `focus`, only that feature's move costs anything, or for "" the number of features acted on.
         """

@@ -35,7 +35,7 @@ class Prober:
         self.limits, self.people, self.options = limits, people, options
         self.index = {column.name: j for j, column in enumerate(people.columns)}
         self.problems: dict[tuple[frozenset[str], frozenset[str], str | None], Problem] = {}
-        #: A dial only limits the move from today's value, so it cannot stand for a bound that this lies beyond.
+        #: A dial limits the move from today's value, so it cannot stand for a bound already passed.
         self.beyond: list[list[Dial]] = [[] for _ in range(len(people))]
         for dial in limits.dials.values():
             if dial.limit.kind == "bound" and dial.stated is not None:
@@ -65,7 +65,7 @@ class Prober:
         return outcomes
 
     def _rows(self, problem: Problem, probes: Sequence[Probe]) -> Applicants:
-        """The probes as rows of a restated problem, whose text columns may number their levels differently."""
+        """The probes as rows of a restated problem, whose text columns may order their levels differently."""
         people, index = (
             self.people.take([probe.row for probe in probes]),
             {c.name: j for j, c in enumerate(problem.columns)},

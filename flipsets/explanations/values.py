@@ -15,8 +15,8 @@ TRIED = 8
 def other_values(problem: Problem, column: Column, today: Cell, reach: float) -> list[Cell]:
     """Levels; or numbers, nearest first, among the stated bounds and both sides of the model's thresholds.
 
-    A number with no stated bound goes `reach` times its size either way, and never across zero. With no stated
-    bounds, 0 and 1 are taken to be the only values of a flag, unless the model has thresholds outside them.
+    A number with no stated bound goes `reach` times its size either way, and never across zero. Such a number
+    that is 0 or 1 today is taken to be a flag, unless the model has thresholds outside those.
     """
     feature = problem.actions[column.name]
     if column.levels is not None:

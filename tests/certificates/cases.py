@@ -1,4 +1,4 @@
-"""Random small problems that use everything a user can state, and their answers by brute force on the space."""
+"""Random small problems that use everything a user can state, and their answers by brute force."""
 
 import math
 from dataclasses import dataclass
@@ -71,10 +71,11 @@ def rule(rng, names, features):
 
 
 def effect(rng):
+    skip = some(rng, 0.5, if_missing="skip")
     source, target = sorted(rng.sample(range(5), 2))
     source, target = (("g", "a", "b", "c", "z")[k] for k in (source, target))
     forms = [{"table": {"mid": 1, "high": -0.5}}] if source == "g" else [
-        {"per_unit": rng.choice([1, -0.5, "1 / (1 + old(z))", "old(a)"]), **some(rng, 0.5, if_missing="skip")},
+        {"per_unit": rng.choice([1, -0.5, "1 / (1 + old(z))", "old(a)"]), **skip},
         {"curve": [[0, 0], [1, 1.5], [3, 0.5]], "of": rng.choice(["value", "change"])},
         {"table": {1: 2, 2: -1}},
     ]  # fmt: skip
@@ -178,7 +179,7 @@ def statement(rng, form):
 
 @dataclass(frozen=True)
 class Case:
-    """Every action within the features' own limits. `sure` and `possible` differ only within rounding errors."""
+    """Every action within the features' own limits. `sure` and `possible` differ by rounding errors."""
 
     problem: Problem
     applicant: dict

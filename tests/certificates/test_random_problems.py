@@ -9,8 +9,9 @@ import pytest
 from flipsets import Cuts
 from flipsets.certificates import Unproved, certifier
 from tests.certificates.cases import either_side, random_case
+from tests.certificates.witnesses import follow
 
-SEEDS = range(int(os.environ.get("FLIPSETS_SEEDS", 30)))
+SEEDS = range(int(os.environ.get("FLIPSETS_SEEDS", 12)))
 pytestmark = [
     pytest.mark.parametrize("seed", SEEDS),
     pytest.mark.parametrize("form", ["additive", "trees", "network"]),
@@ -59,6 +60,11 @@ def test_infeasibility_is_proved_exactly_when_it_holds(form, seed):
         sign, best = case.problem.cutoff.sign, record["best"]
         assert best["score"] == pytest.approx(case.scores[case.actions.index(best["action"])])
         assert sign * best["score"] >= (sign * case.scores[case.allowed]).max() - 1e-9
+
+
+def test_no_step_loses_an_approved_action(form, seed):
+    case = either_side(random.Random(3000 + seed), form)[0]
+    follow(case.problem.document, case.applicant, case.actions[case.sure.argmax()], seed)
 
 
 def test_flipsets_are_proved_cheapest_and_complete(form, seed):

@@ -105,6 +105,13 @@ def test_each_kind_of_limit(features, settings, expected):
     assert set(blocking(found)) >= expected.keys()
 
 
+def test_a_limit_in_todays_values_is_eased_from_its_figure_for_that_person():
+    posed = problem({"a": 1}, {"a": integer(0, 9, max_increase="old(a)", unit="$")}, "score >= 7")
+    (found,) = posed.explain({"a": 2}).relaxations
+    assert (found.needed, found.amount) == (5, 3)
+    assert found.text.startswith("a rise of 5 $ in a, to 7")
+
+
 def test_a_level_that_is_not_listed():
     model = linear_model({"home": {"rents": 0, "family": 1, "owns": 5}})
     posed = Problem(
