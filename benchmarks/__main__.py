@@ -46,7 +46,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
 def main(words: list[str] | None = None) -> int:
     """Exit status 1 means a wrong answer or a section that broke. A missed target is only reported."""
     from benchmarks import results
-    from benchmarks.harness import Suite
+    from benchmarks.harness import Suite, pin_highs
 
     arguments, data = parse(words), os.environ.get("FLIPSETS_DATA")
     if data and not Path(data, "taiwan").is_dir():
@@ -59,6 +59,7 @@ def main(words: list[str] | None = None) -> int:
     if arguments.export:
         import_module("benchmarks.scaling").export(suite, arguments.export)
         return 0
+    pin_highs()
     left_out = {"peers", "volume"} if suite.quick else {"volume"}
     for name in arguments.sections or [name for name in SECTIONS if name not in left_out]:
         began, tables, earlier = time.monotonic(), [], len(suite.faults)

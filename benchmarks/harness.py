@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import highspy
 import numpy as np
 import polars as pl
 
@@ -61,6 +62,14 @@ class Instance:
         return self.people.filter(
             triage(self.problem, read_applicants(self.people, self.problem.columns)).denied
         )
+
+
+def pin_highs() -> None:
+    """The first solve in a process fixes HiGHS's number of threads, so let it be one."""
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 1)
+    highs.run()
 
 
 def spread(total: int, count: int) -> np.ndarray:

@@ -40,8 +40,8 @@ class Peer:
 
     def _base(self) -> str:
         setting = "FLIPSETS_PYTHON_" + self.python.replace(".", "_")
-        found = os.environ.get(setting) or shutil.which(f"python{self.python}")
-        if not found:
+        found = shutil.which(os.environ.get(setting) or f"python{self.python}")
+        if not found or subprocess.run([found, "-V"], capture_output=True).returncode:  # a shim may be idle
             raise UnavailableError(f"put python{self.python} on PATH, or name it in {setting}")
         return found
 

@@ -87,7 +87,7 @@ _LINES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "bad_action": ("  action fails the replay", _count),
     "false_infeasible": ("  false infeasible", _count),
     "false_optimal": ("  optimal, but beaten", _count),
-    "rejected": ("Answers rejected by the replay", _count),
+    "rejected": ("Answers rejected on the way", _count),
     "shifted_geometric_mean": ("Shifted geometric mean", duration),
     "median": ("Median", duration),
     "p99": ("99th percentile", duration),

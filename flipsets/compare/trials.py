@@ -63,7 +63,7 @@ class Trial:
     build_seconds: float = 0.0
     solve_seconds: float = 0.0
     nodes: int = 0
-    rejected: int = 0  # answers that failed the replay, even if a later one held
+    rejected: int = 0  # answers that the exact checks refuted, even if a later one held
 
 
 def trial_of(problem: Problem, answers: Answers, options: Options, seconds: float) -> Trial:
@@ -91,7 +91,7 @@ def trial_of(problem: Problem, answers: Answers, options: Options, seconds: floa
         answers.build_seconds,
         answers.solve_seconds,
         int(answers.nodes[0]),
-        getattr(answers, "rejected", 0),
+        answers.rejected,
     )
 
 
