@@ -44,7 +44,7 @@ class Budget:
 
     @property
     def effort(self) -> float:
-        """The effort for work outside the solver, which no clock interrupts: less under a short time limit."""
+        """The effort for probing, which no clock interrupts: less under a short time limit."""
         return min(self.options.effort, (self.options.time_limit or inf) / _SECONDS_OF_EFFORT)
 
     @property
@@ -60,8 +60,8 @@ class Budget:
         self.nodes += outcome.nodes
         self.work += per_node * max(outcome.nodes, 1)
         self.solve_seconds += outcome.seconds
-        if outcome.stop is Stop.INFEASIBLE:
-            self.verdict = {"solver": self.solver.name, "status": outcome.raw_status}
+        verdict = {"solver": self.solver.name, "status": outcome.raw_status}
+        self.verdict = verdict if outcome.stop is Stop.INFEASIBLE else None
         if outcome.stop in (Stop.FAILED, Stop.UNBOUNDED):
             raise self.failure(f"failed: {outcome.raw_status or outcome.stop}")
         if outcome.values is None:

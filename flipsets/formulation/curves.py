@@ -108,7 +108,7 @@ def _is_missing(top: Linear, bottom: Linear) -> bool:
 def ratio_steps(
     programme: Programme, curve: Curve, top: Linear, bottom: Linear, units: Floats, margin: float
 ) -> Selection:
-    """A step curve of a ratio whose divisor is positive: `top / bottom > edge` is `top - edge * bottom > 0`."""
+    """A step curve of a ratio with a positive divisor: `top / bottom > edge` is `top - edge * bottom > 0`."""
     if _is_missing(top, bottom):
         return Selection(programme.choice(1), np.array([curve.missing]))
     edges = all_edges(curve)
@@ -129,7 +129,7 @@ def ratio_steps(
 def sloped(
     programme: Programme, curve: Curve, x: Linear, unit: float, margin: float, cuts: Iterable[float]
 ) -> tuple[Linear, Enclosure | None]:
-    """Any other curve of x: x is a point along one piece, and the value is as far along that piece's secant."""
+    """Any other curve of x: x is a point along one piece, and the value is as far along its secant."""
     if not np.isfinite(x.constant):
         return Linear.of(curve.missing if np.isfinite(curve.missing) else np.nan), None
     if curve.is_affine and not len(x.undefined):
@@ -197,7 +197,7 @@ def quotient(
 ) -> tuple[Linear, Enclosure | None]:
     """`top / bottom` by McCormick's envelope of `ratio * bottom`, on a grid of cells.
 
-    It is exact wherever the divisor is at the end of a cell. `cuts` are further ends for divisor and numerator.
+    It is exact wherever the divisor is at the end of a cell. `cuts` are more ends for divisor and numerator.
     """
     if _is_missing(top, bottom):
         return Linear.of(np.nan), None

@@ -54,7 +54,7 @@ class Lessons:
     soft: set[Row] = field(default_factory=set)
 
     def cut_rows(self, menu: Menu) -> list[Bools]:
-        """For each cut, the options of which an action must use at least one. A disjoint cut asks for more."""
+        """For each cut, the options of which an action must use one. A disjoint cut asks for more."""
         moves = menu.table[0, CHANGED] > 0
         insides = [acted[menu.variable] for acted in self.acted]
         rows = [moves != inside if self.cuts is Cuts.SUBSETS else ~moves & inside for inside in insides]
@@ -204,6 +204,10 @@ class Encoding:
         """What a slack must reach. On a lattice, half a unit either side of zero makes the row exact."""
         if unit := self._unit(row.slack):
             return unit / 2 if row.strict else -unit / 2
+        number = self.layout.index[row.slack]
+        for _, atom in self.layout.forms[number].atoms:
+            if (ensemble := self.layout.ensembles.get(atom)) and ensemble.step:
+                return ensemble.least_slack(self.menu.known.constant[number], row.strict)
         if self.margin and row in self.lessons.soft:
             return self.margin * (
                 min(slack.high - slack.low, abs(slack.constant)) or (slack.high - slack.low) / 16 or 1.0

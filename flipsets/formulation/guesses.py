@@ -11,7 +11,7 @@ from flipsets.arrays import Bools, Floats, Ints
 from flipsets.formulation import networks
 from flipsets.formulation.encoding import Lessons
 from flipsets.formulation.layout import Form, Layout
-from flipsets.formulation.menu import COST, Menu
+from flipsets.formulation.menu import COST, Clauses, Menu
 from flipsets.formulation.reduction import Relaxation
 from flipsets.models import Network
 from flipsets.space.nodes import Node, Score
@@ -28,7 +28,7 @@ _MOST_TRIED = 600  # options that the local search looks at
 class Screen:
     """Judges actions `picks[action, variable]`, each an option's start, by the rows that tables can settle.
 
-    What it rejects is surely not an item. What it passes may still break a rule with alternatives.
+    What it rejects is surely not an item. What it passes may still break a row that has atoms.
     """
 
     layout: Layout
@@ -36,21 +36,21 @@ class Screen:
     lessons: Lessons
 
     @cached_property
-    def rows(self) -> tuple[Floats, Floats]:
-        """The separable rows and the cuts: `gains[row, option]`, at best, whose sums must reach `needs[row]`."""
-        known, rows, cuts = self.menu.known, self.layout.separable, self.lessons.cut_rows(self.menu)
-        needs = (
-            np.where(self.layout.strict, known.unit[rows] / 2, 0.0) - known.error[rows] - known.constant[rows]
-        )
+    def clauses(self) -> Clauses:
+        """The requirements that tables can refute, and then the cuts."""
+        known, (rows, strict, alternatives, clauses) = self.menu.known, self.layout.clause_rows
+        needs = np.where(strict, known.unit[rows] / 2, 0.0) - known.error[rows] - known.constant[rows]
         gains = self.menu.table[:, rows].max(axis=0)
-        return np.vstack([np.where(np.isfinite(gains), gains, -np.inf), *cuts]), np.append(
-            needs, [1.0] * len(cuts)
-        )
+        gains = np.where(np.isfinite(gains), gains, -np.inf)
+        if cuts := self.lessons.cut_rows(self.menu):
+            gains, needs = np.vstack([gains, *cuts]), np.append(needs, np.ones(len(cuts)))
+            alternatives, clauses = (
+                np.append(a, a[-1] + 1 + np.arange(len(cuts))) for a in (alternatives, clauses)
+            )
+        return Clauses(np.ascontiguousarray(gains.T), needs, alternatives, clauses)
 
     def allows(self, picks: Ints) -> Bools:
-        gains, needs = self.rows
-        valid: Bools = (gains[:, picks].sum(axis=2).T >= needs).all(axis=1)
-        return valid
+        return self.clauses.hold(sum(self.clauses.gains[options] for options in picks.T))
 
     @cached_property
     def scores(self) -> list[Callable[[Ints], Floats]]:
@@ -98,7 +98,7 @@ class Screen:
 
 
 def local_search(screen: Screen) -> Ints | None:
-    """Climb `slack - price * cost` one variable at a time, for several prices; then trade moves off in pairs."""
+    """Climb `slack - price * cost` one variable at a time, at several prices; then trade off moves."""
     menu, cost = screen.menu, screen.menu.least_cost
     tried = np.union1d(menu.first, np.linspace(0, len(cost) - 1, _MOST_TRIED).astype(np.int64))
     best: list[Ints] = []
@@ -148,7 +148,7 @@ def _retreats(menu: Menu, picks: Ints) -> Ints:
 
 
 def guess(screen: Screen, relaxation: Relaxation, effort: float) -> tuple[Relaxation, float, Ints | None]:
-    """A likely optimal cost (infinite for none) and its action if there is one; and the floors that probing adds."""
+    """The floors after probing, a likely optimal cost (or infinity), and the action that has it, if any."""
     layout, menu = screen.layout, screen.menu
     if not len(menu.variable) or (layout.has_score and not layout.scored):
         return relaxation, np.inf, None
@@ -168,23 +168,25 @@ def guess(screen: Screen, relaxation: Relaxation, effort: float) -> tuple[Relaxa
 
 def _probes(screen: Screen, ceiling: float, effort: float) -> Iterator[tuple[Floats, Ints | None]]:
     layout, known = screen.layout, screen.menu.known
-    for form in layout.scored:
+    for form in layout.probed:
         atom, number = form.atoms[0][1], layout.index[form.node]
-        if isinstance(atom, Score) and isinstance(atom.model.form, Network):
-            box = networks.Box.of(layout, screen.menu, ceiling, atom.inputs)
-            sign, need = known.coefficients[number][0], -known.constant[number]
-            yield networks.floors(atom.model.form, box, sign, need, *screen.rows, effort)
+        assert isinstance(atom, Score) and isinstance(atom.model.form, Network)
+        box = networks.Box.of(layout, screen.menu, ceiling, atom.inputs)
+        sign, need = known.coefficients[number][0], -known.constant[number]
+        yield networks.floors(atom.model.form, box, sign, need, screen.clauses, effort)
 
 
 def least_peak(screen: Screen, effort: float) -> float:
     """A cost below which some row is out of reach, even if every feature may cost that much."""
-    menu, (gains, needs) = screen.menu, screen.rows
+    menu, clauses = screen.menu, screen.clauses
 
     def may_reach(peak: float) -> bool:
         kept = menu.least_cost <= peak
-        if (menu.each(np.maximum, np.where(kept, gains, -np.inf)).sum(axis=1) < needs).any():
+        if not clauses.hold(
+            menu.each(np.maximum, np.where(kept, clauses.gains.T, -np.inf)).sum(axis=1)[None]
+        )[0]:
             return False
-        if not screen.layout.scored:
+        if not screen.layout.probed:
             return True
         free = menu.only(kept)
         free.table[:, COST] = 0.0

@@ -7,11 +7,12 @@ import numpy as np
 from flipsets.arrays import Floats
 from flipsets.engine import End
 from flipsets.formulation import reduction
+from flipsets.formulation.applicant import TOLERANCE, Applicant, Point
 from flipsets.formulation.budget import Stopped
 from flipsets.formulation.encoding import Aim, Goal, feature_weight
 from flipsets.formulation.guesses import Screen, least_peak
 from flipsets.formulation.menu import CHANGED, SIZE
-from flipsets.formulation.stage import TOLERANCE, Applicant, Point, Replaying
+from flipsets.formulation.stage import Replaying, minimise
 from flipsets.options import Cuts
 
 #: Room for rounding in a ceiling that must admit the action that it comes from.
@@ -52,7 +53,7 @@ def flipset(applicant: Applicant, count: int) -> Replaying[Listing]:
 
 def best_score(applicant: Applicant) -> Replaying[Listing]:
     try:
-        yield from applicant.minimise(Goal(Aim.SHORTFALL))
+        yield from minimise(applicant, Goal(Aim.SHORTFALL))
     except Stopped as stopped:
         return Listing().stop(applicant, stopped)
     return Listing(end=End.EXHAUSTED) if applicant.best is None else Listing([(applicant.best.own, True)])
@@ -61,18 +62,18 @@ def best_score(applicant: Applicant) -> Replaying[Listing]:
 def cheapest(applicant: Applicant, least: float = 0.0) -> Replaying[Point | None]:
     """An action of least cost, given that none costs less than `least`."""
     if not applicant.layout.space.minimises_peak:
-        yield from applicant.minimise(Goal(Aim.TOTAL), least)
+        yield from minimise(applicant, Goal(Aim.TOTAL), least)
         return applicant.best
     if all(applicant.layout.listed) and not applicant.layout.ensembles:
         # A lower bound on the largest cost is usually attained, which saves minimising it.
         screen = Screen(applicant.layout, applicant.reduced()[0], applicant.lessons)
         peak = max(least, least_peak(screen, applicant.budget.effort))
-        yield from applicant.minimise(Goal(Aim.TOTAL, peak=peak + TOLERANCE * peak))
+        yield from minimise(applicant, Goal(Aim.TOTAL, peak=peak + TOLERANCE * peak))
         if applicant.best is not None:
             return applicant.best
-    yield from applicant.minimise(Goal(Aim.PEAK), least)
+    yield from minimise(applicant, Goal(Aim.PEAK), least)
     if applicant.best is not None:
-        yield from applicant.minimise(Goal(Aim.TOTAL, peak=_peak(applicant, applicant.best)))
+        yield from minimise(applicant, Goal(Aim.TOTAL, peak=_peak(applicant, applicant.best)))
     return applicant.best
 
 
@@ -90,17 +91,15 @@ def _settle_tie(applicant: Applicant, best: Point) -> Replaying[Point]:
         menu, relaxation, cost, cost * (1 + TOLERANCE), penalties, best.measure(Aim.TIE) - 1e-12
     )
     if tied is None or (len(tied) and Screen(applicant.layout, menu, applicant.lessons).passes(tied).any()):
-        sliding = [variable.is_continuous for variable in applicant.layout.variables]
+        sliding = applicant.layout.continuous.any()
         try:
-            yield from applicant.minimise(
-                Goal(Aim.TIE, cost * (_ROOM if any(sliding) else 1 + TOLERANCE), peak)
-            )
+            yield from minimise(applicant, Goal(Aim.TIE, cost * (_ROOM if sliding else 1 + TOLERANCE), peak))
         except Stopped as stopped:
             if stopped.end is End.TIME_LIMIT:
                 raise  # any other stop is repeatable, and the action is cheapest all the same
         # On a continuum, the solver's tolerance alone buys a slightly smaller move.
         other = applicant.best
-        if other and other.measure(Aim.TIE) < best.measure(Aim.TIE) - 1e-4 * best.size * any(sliding):
+        if other and other.measure(Aim.TIE) < best.measure(Aim.TIE) - 1e-4 * best.size * sliding:
             best = other
     applicant.best = best
     return best
@@ -110,6 +109,6 @@ def _add_cut(applicant: Applicant) -> None:
     best, applicant.best = applicant.best, None
     assert best is not None
     if applicant.lessons.cuts is Cuts.ACTIONS:
-        applicant.exclude(np.tile(np.where(np.isnan(best.own), -np.inf, best.own), (2, 1)))
+        applicant.exclude(best.own, best.own)
     else:
         applicant.exclude_features(best.acted)

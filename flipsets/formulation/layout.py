@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _NETWORK_PIECES = 32
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """A node as `known + sum of parts + sum of coefficient * atom`. Each part is a table over one variable."""
+    """A node as `known + sum of parts + sum of coefficient * atom`. A part is a table over one variable."""
 
     node: Node
     known: Node
@@ -35,6 +34,20 @@ class Ensemble:
     trees: Trees
     cells: tuple[Node, ...]
     cut: Ints
+
+    @cached_property
+    def step(self) -> float:
+        """A power of two of which every sum of leaves is an exact multiple, as with votes; or else zero."""
+        values = np.append(self.trees.nodes.value[self.trees.nodes.input < 0], self.trees.intercept)
+        most = np.abs(values).max() * (len(self.trees.nodes.roots) + 1)
+        steps = (2.0**-bits for bits in range(11) if most * 2**bits < 2**24)
+        return next((step for step in steps if not (values % step).any()), 0.0)
+
+    def least_slack(self, constant: float, strict: bool) -> float:
+        """For `constant` plus or minus a score on the lattice: half a step below the first pass."""
+        multiples = np.rint(-constant * self.trees.divisor / self.step) + np.arange(-1, 2)
+        slacks = multiples * self.step / self.trees.divisor + constant
+        return float(slacks[slacks > 0 if strict else slacks >= 0][0]) - self.step / self.trees.divisor / 2
 
     @cached_property
     def on_cells(self) -> Trees:
@@ -53,6 +66,7 @@ class Layout:
         #: These repeat the variables' windows exactly, so they need no rows.
         self.limits = [each for each in space.requirements if each.kind == "limit"]
         self.listed = [_is_listed(variable) for variable in self.variables]
+        self.continuous: Bools = np.array([variable.is_continuous for variable in self.variables], bool)
         self.position = {variable.index: k for k, variable in enumerate(self.variables)}
         self.forms: list[Form] = []
         self.index: dict[Node, int] = {}
@@ -88,10 +102,40 @@ class Layout:
         return np.array([self.index[form.node] for form in self.binding if not form.atoms], np.int64)
 
     @cached_property
-    def strict(self) -> Bools:
-        """Which of the separable slacks must be above zero."""
-        rows = {row.slack: row for each in self.requirements for row in each.rows}
-        return np.array([rows[cast(Sum, self.forms[number].node)].strict for number in self.separable], bool)
+    def clauses(self) -> list[list[list[tuple[int, bool]]]]:
+        """For each requirement and alternative, the (form, strict) of its rows that are sums of tables.
+
+        A requirement is left out if some alternative has no such row, as tables cannot then refute it.
+        """
+        clauses = [
+            [
+                [
+                    (self.index[row.slack], row.strict)
+                    for row in rows
+                    if not self.forms[self.index[row.slack]].atoms
+                ]
+                for rows in requirement.alternatives
+            ]
+            for requirement in self.requirements
+        ]
+        return [clause for clause in clauses if all(clause)]
+
+    @cached_property
+    def clause_rows(self) -> tuple[Ints, Bools, Ints, Ints]:
+        """The clauses' forms and strictness, each alternative's first row, and each first alternative."""
+        alternatives = [rows for clause in self.clauses for rows in clause]
+        forms, strict = np.array([row for rows in alternatives for row in rows], np.int64).reshape(-1, 2).T
+        return (
+            forms,
+            strict > 0,
+            np.cumsum([0, *map(len, alternatives)]),
+            np.cumsum([0, *map(len, self.clauses)]),
+        )
+
+    @cached_property
+    def probed(self) -> list[Form]:
+        """Those of `scored` that are on a network."""
+        return [form for form in self.scored if form.atoms[0][1] not in self.ensembles]
 
     @cached_property
     def scored(self) -> list[Form]:
@@ -211,7 +255,7 @@ def _ensemble(trees: Trees, inputs: tuple[Node, ...]) -> Ensemble:
 
 
 def _cell(node: Node, thresholds: Floats) -> Node:
-    """How many thresholds lie below a tree's input, as one step curve of the feature where that is possible."""
+    """How many thresholds lie below a tree's input, as one step curve of the feature if possible."""
 
     def count(value: float) -> float:
         return float(thresholds.searchsorted(value)) if np.isfinite(value) else value

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,12 +32,27 @@ class Known:
     unit: Floats
 
 
+class Clauses(NamedTuple):
+    """Rows `sum of gains[option, row] >= needs[row]`. In each clause, all rows of some alternative hold."""
+
+    gains: Floats
+    needs: Floats
+    alternatives: Ints  # each one's first row, and then the number of rows
+    clauses: Ints  # each one's first alternative, and then the number of alternatives
+
+    def hold(self, totals: Any) -> Bools:
+        """For each action's `totals[action, row]`."""
+        met = np.logical_and.reduceat(totals >= self.needs, self.alternatives[:-1], axis=1)
+        held: Bools = np.logical_or.reduceat(met, self.clauses[:-1], axis=1).all(axis=1)
+        return held
+
+
 @dataclass(frozen=True, eq=False)
 class Menu:
     """Options, ordered by variable. An option is one value, or a piece over which every table is affine.
 
     `table[0, row, option]` is a row's value at `start`, and `table[-1]` at `end`. The cost of a piece is at
-    least its secant less `sag`. A continuous piece next to today's value is measured from there, its `origin`.
+    least its secant less `sag`. A continuous piece next to today's value has that as its `origin`.
     """
 
     known: Known

@@ -7,7 +7,7 @@ import numpy as np
 
 from flipsets.arrays import Floats, Ints
 from flipsets.formulation.layout import Layout
-from flipsets.formulation.menu import Menu
+from flipsets.formulation.menu import Clauses, Menu
 from flipsets.formulation.programme import Linear, Programme, combine
 from flipsets.models import Network
 from flipsets.space.nodes import Node
@@ -21,7 +21,7 @@ _ROOM = 1e-12  # for rounding in the bounds, relatively
 
 @dataclass(frozen=True)
 class Box:
-    """Where a network's inputs lie: `constant + tables` of affordable options, plus anything from `low` to `high`."""
+    """Where a network's inputs lie: `tables` of affordable options, plus anything from `low` to `high`."""
 
     menu: Menu
     ceiling: float
@@ -80,11 +80,11 @@ def propagate(network: Network, box: Box) -> list[Floats]:
 
 
 def floors(
-    network: Network, box: Box, sign: float, need: float, rows: Floats, needs: Floats, effort: float
+    network: Network, box: Box, sign: float, need: float, clauses: Clauses, effort: float
 ) -> tuple[Floats, Ints | None]:
-    """For each option, a floor on the cost of `sign * score >= need`; and a cheap action that meets it, if any.
+    """Each option's floor on the cost of `sign * score >= need`; and a cheap action that meets it, if any.
 
-    Actions also keep `rows[row, option]` summing to `needs`. No floor is above the box's ceiling.
+    Actions also meet the clauses. No floor is above the box's ceiling.
     """
     from flipsets.formulation import probing
 
@@ -97,10 +97,12 @@ def floors(
         sway.insert(0, np.abs(layer) @ sway[0] / (2 if len(sway) > 1 else 1))
     biases = np.concatenate([layers[0][1] + box.low @ layers[0][0], *(biases for _, biases in layers[1:])])
     order = np.lexsort((np.nan_to_num(menu.start), menu.variable))
-    tables = [menu.cost.T, box.tables.transpose(2, 0, 1) @ layers[0][0], menu.least_cost, rows.T]
+    tables = [menu.cost.T, box.tables.transpose(2, 0, 1) @ layers[0][0], menu.least_cost, clauses.gains]
     cost, inputs, true_cost, gains = (np.ascontiguousarray(table[order]) for table in tables)
     position = np.nan_to_num(menu.start[order])
-    options = probing.Options(menu.variable[order], position, cost, inputs, true_cost, gains, needs)
+    options = probing.Options(
+        menu.variable[order], position, cost, inputs, true_cost, clauses._replace(gains=gains)
+    )
     boxes = int(effort * _PROBING_WORK / (len(order) * starts[1] * starts[-1] + weights.size * starts[-1]))
     net = probing.Net(starts, weights, biases)
     floor, found = probing.probe(net, options, np.concatenate(sway), box.ceiling, boxes)

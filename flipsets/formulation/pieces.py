@@ -89,7 +89,7 @@ def envelope(start: float, end: float, tangents: Iterable[float]) -> tuple[Float
 
 
 def more_tangents(start: float, end: float, value: float, tangents: list[float], gap: float) -> Floats:
-    """New tangents around `value`, unless those of its piece are within `gap` of it, as a share of the sag."""
+    """New tangents around `value`, unless the cost there is right to within `gap` times the sag."""
     touches, share = envelope(start, end, tangents)[0], (value - start) / (end - start)
     distance = np.abs(touches - share).min()
     if 4 * distance**2 <= gap:

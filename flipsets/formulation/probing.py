@@ -10,6 +10,7 @@ import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.compiled import inner, kernel
+from flipsets.formulation.menu import Clauses
 
 _NEWTON_STEPS = 5
 _ROOM = 1e-11  # for rounding, relative to the size of a bound's terms
@@ -32,12 +33,11 @@ class Options(NamedTuple):
     cost: Floats  # [option, vertex] a lower bound
     inputs: Floats  # [option, vertex, unit] what it adds to the first layer
     true_cost: Floats  # [option] at its first vertex
-    rows: Floats  # [option, row] what it adds to each separable row, at best
-    needs: Floats
+    clauses: Clauses
 
 
 class Box(NamedTuple):
-    """The options that are left, as `members[starts[v] : starts[v + 1]]` for variable v, and scratch space."""
+    """The options left, `members[starts[v] : starts[v + 1]]` for variable v, and scratch space."""
 
     members: Ints
     starts: Ints
@@ -86,7 +86,7 @@ def _greatest(options: Options, box: Box, ceiling: float) -> tuple[float, float]
 
 @inner
 def _relax(net: Net, options: Options, box: Box, bounds: Floats, layer: int, unit: int, sign: float) -> float:
-    """Fill in gains such that `sign * unit <= sum of gains + result`, with a chord or a tangent for each ReLU."""
+    """Fill in gains such that `sign * unit <= sum of gains + result`, by a chord or tangent per ReLU."""
     direction = box.direction
     direction.fill(0.0)
     direction[unit], constant, size = sign, 0.0, 0.0
@@ -130,16 +130,29 @@ def _gather(options: Options, box: Box, alive: Bools, ceiling: float, cheapest: 
         if alive[o]:
             box.members[count], count = o, count + 1
             box.starts[v + 1] = count
-    for row in range(len(options.needs)):
-        total = 0.0
-        for v in range(len(cheapest)):
-            most = -np.inf
-            for m in range(box.starts[v], box.starts[v + 1]):
-                most = max(most, options.rows[box.members[m], row])
-            total += most
-        if total < options.needs[row]:
-            return np.inf
-    return float(least)
+    return float(least) if _may_hold(options.clauses, box, False) else np.inf
+
+
+@inner
+def _may_hold(clauses: Clauses, box: Box, chosen: bool) -> bool:
+    """Whether the clauses might hold somewhere in the box or, if `chosen`, hold at its chosen members."""
+    for clause in range(len(clauses.clauses) - 1):
+        held = False
+        for alternative in range(clauses.clauses[clause], clauses.clauses[clause + 1]):
+            met = True
+            for row in range(clauses.alternatives[alternative], clauses.alternatives[alternative + 1]):
+                total = 0.0
+                for v in range(len(box.best)):
+                    most = -np.inf
+                    for m in range(box.starts[v], box.starts[v + 1]):
+                        if m == box.best[v] or not chosen:
+                            most = max(most, clauses.gains[box.members[m], row])
+                    total += most
+                met = met and total >= clauses.needs[row]
+            held = held or met
+        if not held:
+            return False
+    return True
 
 
 @inner
@@ -182,13 +195,7 @@ def _approved_cost(net: Net, options: Options, box: Box) -> float:
         for u in range(net.starts[layer], net.starts[layer + 1]):
             for k in range(net.starts[layer] - net.starts[layer - 1]):
                 values[u] += net.weights[u, k] * max(values[net.starts[layer - 1] + k], 0.0)
-    for row in range(len(options.needs)):
-        total = 0.0
-        for m in box.best:
-            total += options.rows[box.members[m], row]
-        if total < options.needs[row]:
-            return np.inf
-    return cost if values[-1] > _ROOM else np.inf
+    return cost if values[-1] > _ROOM and _may_hold(options.clauses, box, True) else np.inf
 
 
 @inner

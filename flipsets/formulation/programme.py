@@ -1,4 +1,4 @@
-"""A MILP under construction: a menu's columns, linear expressions in them, and rows that a binary switches on."""
+"""A MILP under construction: a menu's columns, linear expressions in them, and rows that binaries switch."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from flipsets.formulation.layout import Layout
 from flipsets.formulation.menu import COST, Menu
 from flipsets.solvers import MilpBuilder
 
-#: A continuous piece's column runs from 0 to this, which keeps the solver's tolerance small beside its length.
+#: A continuous piece's column runs from 0 to this, so that the solver's tolerance is small beside it.
 SPAN = 2.0**14
 #: The most steps that one binary switches on, since it may miss 0 by the solver's tolerance.
 _MOST_STEPS = 2.0**20
@@ -156,7 +156,7 @@ class Programme:
             self.builder.add_row([column, option], [1.0, -length], upper=0.0)
 
     def _add_tangents(self, k: int, tangents: list[float], ceiling: float) -> None:
-        """Price piece k, on a parabola, by segments of its tangents. They fill in order, as their slopes rise."""
+        """Price piece k, on a parabola, by segments of its tangents. Rising slopes fill them in order."""
         menu, option, along = self.menu, self.pieces[k], len(self.options) + k
         (first, last), sag = menu.table[:, COST, option], menu.sag[option]
         touches, ends = pieces.envelope(menu.points[0, option], menu.end[option], tangents)

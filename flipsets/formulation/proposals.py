@@ -10,18 +10,20 @@ from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.engine import End, Proposals
 from flipsets.formulation import items
+from flipsets.formulation.applicant import Applicant
 from flipsets.formulation.budget import Budget
 from flipsets.formulation.encoding import Aim, Encoding, Goal, Lessons
 from flipsets.formulation.layout import Layout
 from flipsets.formulation.menu import menus
-from flipsets.formulation.stage import Applicant, Replaying
+from flipsets.formulation.repair import MARGINS
+from flipsets.formulation.stage import Replaying
 from flipsets.options import Options
 from flipsets.problem import Problem
 from flipsets.replay import settle
 from flipsets.solvers import Milp, Solver, get_solver
 from flipsets.space import Evaluation
 
-#: Says which of the actions `own[variable, item]` of the rows `owner[item]` hold, and gives their printed values.
+#: Which of the actions `own[variable, item]` of the rows `owner[item]` hold, and their printed values.
 Judge = Callable[[Ints, Floats], tuple[Bools, Floats]]
 
 _BLOCK_ROWS, _BLOCK_CELLS = 128, 1_000_000
@@ -65,9 +67,10 @@ def formulate(problem: Problem, applicants: Applicants, row: int) -> Milp:
     with np.errstate(all="ignore"):
         ((state,),) = _states(layout, person, Options(), get_solver("highs"))
         encoding = Encoding(layout, state.whole, state.lessons, goal, named=True)
-        if encoding.enclosures or state.whole.sag.any():
+        if encoding.enclosures or not all(layout.listed):
             _run([state], [items.flipset(state, 1)], 0, _replay(problem, person))
-            encoding = Encoding(layout, state.whole, state.lessons, goal, named=True)
+            margin = MARGINS[1] if state.budget.rejected else 0.0
+            encoding = Encoding(layout, state.whole, state.lessons, goal, margin, named=True)
         return encoding.milp
 
 
@@ -106,7 +109,7 @@ def _states(
 def _run(
     states: list[Applicant], tasks: list[Replaying[items.Listing]], first: int, judge: Judge
 ) -> list[items.Listing]:
-    """Advance every row to its next replay, replay for all at once, and repeat. The rows count from `first`."""
+    """Advance every row to its next replay, replay for all at once, and repeat. Rows count from `first`."""
     listings: dict[int, items.Listing] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(tasks)))
     while True:
@@ -147,7 +150,7 @@ def _collect(
                 proposals.rejected += state.budget.rejected
                 if listing.end is End.FAILED:
                     proposals.reasons[row] = listing.reason
-                if state.budget.verdict and listing.end in (End.EXHAUSTED, End.FAILED):
+                if state.budget.verdict and not listing.items:
                     proposals.verdicts[row] = state.budget.verdict
                 row += 1
     if found:

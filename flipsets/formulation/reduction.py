@@ -1,4 +1,4 @@
-"""Making a menu small before the solver sees it. Every step keeps a best action, whatever the rules and cuts."""
+"""Making a menu small before the solver sees it. Every step keeps a best action under all rules and cuts."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -23,7 +23,7 @@ def undominated(layout: Layout, menu: Menu, lessons: Lessons) -> Menu:
     """A whole menu without the options that another of the same variable can always replace.
 
     The other must cost no more, leave every slack at least as large and every atom as it is, and not be
-    what a cut forbids. Cuts on subsets and on actions admit padding, so there a move cannot give way to staying.
+    what a cut forbids. Cuts on subsets and on actions admit padding, so there staying replaces no move.
     """
     if not len(menu.variable):
         return menu
@@ -77,7 +77,7 @@ def affordable(menu: Menu, lessons: Lessons, peak: float) -> Menu:
 class Relaxation:
     """What rows relaxed by multipliers say about a menu.
 
-    No action that uses an option costs less than its `floor`. With the best multiplier, an action costs at least
+    No action that uses an option costs less than its `floor`. Also, every action costs at least
     `bound` plus its options' `reduced` costs. `greedy` holds the options of some actions that meet one row.
     """
 
@@ -166,7 +166,7 @@ def _completed(menu: Menu, picks: Ints, gains: Floats, need: float) -> Ints:
 
 
 def within_trees(layout: Layout, menu: Menu, ceiling: float) -> Menu | None:
-    """The options with which each ensemble's best affordable leaves could meet its row; None if none could."""
+    """The options with which each ensemble's best affordable leaves could meet its row, or None."""
     for form in layout.scored:
         if ensemble := layout.ensembles.get(form.atoms[0][1]):
             number = layout.index[form.node]
@@ -182,9 +182,9 @@ def within_trees(layout: Layout, menu: Menu, ceiling: float) -> Menu | None:
 def ties(
     menu: Menu, relaxation: Relaxation, cost: float, ceiling: float, penalties: Floats, most: float
 ) -> Ints | None:
-    """The actions that cost as much as `cost`, give or take `ceiling - cost`, and whose penalty is below `most`.
+    """The actions that cost `cost`, give or take `ceiling - cost`, and whose penalty is below `most`.
 
-    Rows count only through the relaxation. Sums over two halves of the variables are listed, and then matched.
+    Rows count only through the relaxation. Sums over two halves of the variables are listed and matched.
     None if there are too many.
     """
     kept = np.flatnonzero(relaxation.floor <= ceiling)

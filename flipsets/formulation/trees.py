@@ -85,7 +85,7 @@ def reach(ensemble: Ensemble, choices: Choices, ceiling: float) -> Leaves:
 
 
 def best_with(ensemble: Ensemble, choices: Choices, ceiling: float, sign: float, need: float) -> Bools:
-    """The entries with which `sign * score` might reach `need`, if every tree took its best affordable leaf."""
+    """The entries with which `sign * score` might reach `need`, by each tree's best affordable leaf."""
     trees = ensemble.trees
     leaves = reach(ensemble, choices, ceiling)
     need -= sign * trees.intercept / trees.divisor + abs(sign) * trees.rounding
@@ -107,7 +107,7 @@ def best_with(ensemble: Ensemble, choices: Choices, ceiling: float, sign: float,
 def score(
     programme: Programme, ensemble: Ensemble, choices: Choices, columns: Ints, ceiling: float
 ) -> Linear:
-    """The ensemble's score, for actions that cost no more than the ceiling. `columns` are the entries' binaries."""
+    """The ensemble's score, for actions within the ceiling. `columns` are the entries' binaries."""
     trees, builder = ensemble.trees, programme.builder
     leaves = reach(ensemble, choices, ceiling)
     if len(leaves.first) < len(trees.nodes.roots):
@@ -159,7 +159,7 @@ def _distinct(rows: Bools) -> tuple[Bools, Ints]:
 def _side_binaries(
     programme: Programme, choices: Choices, columns: Ints, outside: Bools
 ) -> tuple[Ints, Bools]:
-    """For each side, given by the entries outside it: a binary that is 1 inside it or, if flipped, outside it."""
+    """For each side, given by the entries outside it: a binary that is 1 inside or, if flipped, outside."""
     group = choices.group[outside.argmax(axis=1)]
     flipped = ~outside[np.arange(len(outside)), choices.first[group]]
     members, which = _distinct(
