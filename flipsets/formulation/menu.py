@@ -13,6 +13,7 @@ from flipsets.formulation.layout import Layout
 from flipsets.space import Evaluation, Variable
 from flipsets.space.decimals import decimal_places
 from flipsets.space.evaluation import EPSILON
+from flipsets.space.nodes import Node, Operation
 
 #: The last three rows of a table, after those of the forms.
 COST, CHANGED, SIZE = -3, -2, -1
@@ -208,11 +209,20 @@ def _finish_pieces(variable: Variable, table: Floats, points: Floats) -> None:
             here[no_jump], origin[option] = stay[no_jump], old
 
 
+class _Lattice(Evaluation):
+    def _count_places(self, node: Node) -> Any:
+        """A ratio of features carries a factor `usable / usable`, which is 1 if it is anything."""
+        if isinstance(node, Operation) and node.operator == "/" and not node.support:
+            same = (self.value(node) == 1) & (self.places(node.left) + self.places(node.right) == 0)
+            return np.where(same, 0.0, np.inf)
+        return super()._count_places(node)
+
+
 def _known(layout: Layout, values: Floats, error: Floats) -> list[Known]:
     rows = values.shape[1]
     today = Evaluation(layout.space.columns, values)
     finest = {variable.index: _finest(variable, values[variable.index]) for variable in layout.variables}
-    lattice = Evaluation(layout.space.columns, values, finest)
+    lattice = _Lattice(layout.space.columns, values, finest)
     continuous = {variable.index for variable in layout.variables if variable.is_continuous}
     constant, unit = np.zeros((2, rows, len(layout.forms)))
     coefficients = {}

@@ -57,13 +57,10 @@ class Repair:
         suspects = [each for each, _, possibly in verdicts if not np.all(possibly)][:1]
         suspects = suspects or [each for each, surely, _ in verdicts if not np.all(surely)]
         rows = {row for each in suspects for row in each.rows if not np.all(after.row_holds(row)[0])}
-        if not suspects:  # the model's library had the last word
-            suspects = [each for each in layout.requirements if each.kind == "score"] or list(
-                layout.requirements
-            )
-            rows = {row for each in suspects for row in each.rows}
-        columns = frozenset().union(*(each.support for each in suspects))
+        columns = frozenset().union(*(each.support for each in suspects)) if suspects else layout.position
         involved: Bools = np.array([column in columns for column in layout.position], bool)
+        if not suspects:  # the model's library had the last word
+            rows = {each.rows[0] for each in layout.requirements if each.kind == "score"}
         self._failures.update(suspects)
         if (involved & layout.continuous & menu.is_piece[chosen]).any():
             if refined:

@@ -62,6 +62,7 @@ class _Stage:
     def round(self) -> Replaying[bool]:
         """Solve once, and say whether that has settled the matter."""
         known, margin = self.known, self.repair.margin
+        admits_best = not margin and self.goal.aim is not Aim.SHORTFALL  # repairs can cut the best action off
         ceiling = min(self.guess, known + abs(known) * (100 * margin or TOLERANCE))
         encoding = self._encode(ceiling)
         cutoff = ceiling if ceiling < np.inf and self.layout.has_score else None
@@ -71,7 +72,7 @@ class _Stage:
                 yield from self.offer_greedy()
                 self.guess = self._raised(self.guess)
                 return False
-            if known < np.inf and not margin:
+            if known < np.inf and admits_best:
                 self.applicant.best = None
                 raise self.budget.failure(f"said {outcome.stop}, but an approved action exists")
             return True
@@ -83,7 +84,7 @@ class _Stage:
         if (known := self.known) == np.inf:
             return False
         if bound > known + _DOUBT * (abs(known) + _DOUBT * np.abs(encoding.milp.cost).max(initial=0)):
-            if not margin:
+            if admits_best:
                 raise self.budget.failure("called an action optimal, but a cheaper one exists")
             return True
         is_global = min(bound, known) <= ceiling + TOLERANCE * abs(ceiling)
@@ -152,6 +153,12 @@ class _Stage:
             inner, own, bound = own, encoding.decode(edge.values)[1], edge.objective
         point = yield from self._offer(menu, chosen, versions(self.layout, menu, chosen, own, inner))
         refined = applicant.refine_enclosures(encoding, solution)
+        if point is not None and self.goal.aim is Aim.SHORTFALL and not refined:
+            # No row tests the score, so a value on the wrong side of an edge shows only as a lower score.
+            allowed = (
+                _DOUBT * (1 + abs(bound)) + encoding.linear(self.layout.forms[self.layout.main].node).error
+            )
+            point = point if self._measure(point) <= bound + allowed else None
         if point is None:
             self.budget.rejected += not refined
             self.repair.learn(menu, chosen, own, refined)

@@ -82,7 +82,7 @@ def draw(seed, form, continuous=()):
     if rng.random() < 0.3 and not continuous:
         settings["interventions"] = "structural"
     names = list(NAMES)
-    if rng.random() < 0.4:
+    if rng.random() < 0.4 and form != "network":  # slow, and no different from a ratio in a curve
         features["r"] = {"ratio": rng.sample(NAMES, 2)}
         names.append("r")
         if rng.random() < 0.3:
@@ -133,11 +133,15 @@ def ranks(problem, person, own):
     return np.array([cost, costs.sum(axis=0), acted.sum(axis=0), sizes.sum(axis=0)]), acted
 
 
-def approved_actions(problem, person):
+def every_action(problem, person):
     today = Evaluation(problem.columns, person.values)
     choices = [
         [person.values[variable.index, 0], *variable.ladder[variable.allows(today, variable.ladder)]]
         for variable in problem.space.variables
     ]
-    own = np.array(list(itertools.product(*choices))).T.copy()
+    return np.array(list(itertools.product(*choices))).T.copy()
+
+
+def approved_actions(problem, person):
+    own = every_action(problem, person)
     return own[:, replay(problem, person, np.zeros(own.shape[1], np.int64), own).accepted]

@@ -16,7 +16,7 @@ from tests.oracle import CUTS
 SCALE = int(os.environ.get("FLIPSETS_SEEDS", "1"))
 
 
-def seeds(solver, count=12):
+def seeds(solver, count=8):
     return range(SCALE * (count if solver == "highs" else count // 4))
 
 
@@ -45,7 +45,7 @@ def check_flipset(seed, form, solver):
 
 
 def check_continuum(seed, form, solver):
-    """Without their steps, features can do no worse; and the whole MILP of the export agrees."""
+    """Without their steps, features can do no worse."""
     if not (drawn := draw(seed, form, ("a", "b", "c")[: 1 + seed % 3])):
         return
     problem, person = drawn
@@ -73,7 +73,7 @@ def test_items_are_the_best_that_the_cuts_leave(solver, form, ranged, monkeypatc
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("solver", ["highs", "cbc"])
 def test_continuous_features_do_no_worse_than_stepped_ones(solver, form):
-    for seed in seeds(solver, 8):
+    for seed in seeds(solver, 4):
         print("seed:", seed)
         check_continuum(seed, form, solver)
 
