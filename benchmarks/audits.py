@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import instances
-from benchmarks.harness import Instance, Suite, cpu, timed
+from benchmarks.harness import Instance, Suite, Timed, cpu, timed
 from benchmarks.results import Seconds, Table, under
 from flipsets import ActionSet, Problem, Status, demo, linear_model
 from flipsets.batch import verify
@@ -22,7 +24,7 @@ AUDITS = {
 
 
 def tables(suite: Suite) -> Iterator[Table]:
-    columns = ("Audit", "Denied", "No recourse", "Per denied row", "Target", "verify", "Target")
+    columns = ("Audit", "Denied", "No recourse", "Per denied row", "Target", "verify", "Target", "explain")
     table = Table("audits", columns)
     for name, (problem, people, *known) in AUDITS.items() if suite.data else ():
         if suite.wants(name):
@@ -52,8 +54,15 @@ def _audit(suite: Suite, table: Table, instance: Instance) -> list[int]:
     counts = [len(instance.denied), solved.batch.counts[Status.INFEASIBLE]]
     per_row = Seconds(solved.per_row * solved.rows / max(counts[0], 1))
     targets = (under(per_row, 1e-3), under(checking, 5)) if "HELOC" in instance.name else (None, None)
-    table.add(instance.name, *counts, per_row, targets[0], checking, targets[1])
+    table.add(instance.name, *counts, per_row, targets[0], checking, targets[1], _explain(suite, solved))
     return counts
+
+
+def _explain(suite: Suite, solved: Timed) -> Seconds | None:
+    """The median time to explain one of the first infeasible rows."""
+    rows = np.flatnonzero(np.isinf(solved.costs))[: suite.size(9, 1)]
+    times = [cpu(solved.batch[int(row)].explain)[0] for row in rows]
+    return Seconds(np.median(times)) if times else None
 
 
 def _fine_grid(suite: Suite) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import instances
-from benchmarks.harness import Instance, Suite, Timed, cpu, timed, timed_within
+from benchmarks.harness import Instance, Suite, Timed, cpu, race
 from benchmarks.results import Seconds, Table, Times
 from benchmarks.variants import variants, varied
 from flipsets.batch import verify
@@ -35,22 +35,11 @@ def _family(
         if case not in (chosen or [case]) or not (suite.wants(f"{family} {case}") or case == "plain"):
             continue
         options = changes.pop("options", {}) | {"time_limit": suite.size(3, 0.5)}
-        instance = varied(base, **changes)
-        problem, people = instance.problem, instance.denied
-        auto = timed_within(problem, people, budget, **options)
-        highs = timed_within(problem, people[: auto.rows], budget, solver="highs", **options)
-        suite.check_costs(f"{family}, {case}: auto and highs", auto.costs[: highs.rows], highs.costs)
-        # Each ratio is on the same rows. The search differs from auto only where HiGHS took over.
-        lag = 1.0
-        if auto.per_row > highs.per_row / 10:
-            lag = timed(problem, people[: highs.rows], warm=True, **options).per_row / highs.per_row
-        if {"search", "highs"} <= set(auto.batch.results["engine"]):
-            search = timed(problem, people[: auto.rows], warm=True, solver="search", **options)
-            lag = max(lag, auto.per_row / search.per_row if search.proved >= auto.proved else 1.0)
+        auto, highs, lag = race(suite, f"{family}, {case}", varied(base, **changes), budget, **options)
         plain = plain or auto.per_row
         checking = _verify(suite, case, auto) if case.startswith(("plain", "mostly", "prove")) else None
         cells = (auto.per_row, Times(auto.per_row / plain), auto.proved, checking, highs.per_row)
-        table.add(case, auto.rows, *cells, Times(max(lag, 1.0)))
+        table.add(case, auto.rows, *cells, lag)
     return table
 
 

@@ -13,7 +13,7 @@ import highspy
 import numpy as np
 import polars as pl
 
-from benchmarks.results import Seconds, Share
+from benchmarks.results import Seconds, Share, Times
 from flipsets.batch import Batch
 from flipsets.problem import Problem
 from flipsets.results import Status
@@ -134,3 +134,20 @@ def timed_within(problem: Problem, people: pl.DataFrame, budget: float, **option
     if result.per_row * result.rows < budget / 3:
         result = timed(problem, people, budget / 2, warm=True, **options)
     return result
+
+
+def race(
+    suite: Suite, case: str, instance: Instance, budget: float, **options: Any
+) -> tuple[Timed, Timed, Times]:
+    """`auto`, HiGHS on the first of the same rows, and `auto`'s time over the best engine's on equal rows."""
+    problem, people = instance.problem, instance.denied
+    auto = timed_within(problem, people, budget, **options)
+    highs = timed_within(problem, people[: auto.rows], budget, solver="highs", **options)
+    suite.check_costs(f"{case}: auto and highs", auto.costs[: highs.rows], highs.costs)
+    lags = [1.0]
+    if auto.per_row > highs.per_row / 10 and highs.proved >= auto.proved:
+        lags.append(timed(problem, people[: highs.rows], warm=True, **options).per_row / highs.per_row)
+    if "highs" in auto.batch.results["engine"]:  # otherwise auto was the search
+        search = timed(problem, people[: auto.rows], warm=True, solver="search", **options)
+        lags.append(auto.per_row / search.per_row if search.proved >= auto.proved else 1.0)
+    return auto, highs, Times(max(lags))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import generated
-from benchmarks.harness import Instance, Suite, timed_within
+from benchmarks.harness import Instance, Suite, race
 from benchmarks.results import Table
 from flipsets.formulation import formulate
 from flipsets.solvers import write_milp
@@ -29,16 +29,13 @@ def _cases(suite: Suite) -> Iterator[tuple[str, Instance, int]]:
 
 
 def tables(suite: Suite) -> Iterator[Table]:
-    table = Table("scaling", ("Size", "Instance", "Rows", "auto", "Proved", "highs", "Proved by highs"))
-    budget = suite.size(1.0, 0.0)
+    columns = ("Rows", "auto", "Proved", "Rows", "highs", "Proved", "auto against the best")
+    table = Table("scaling", ("Size", "Instance", *columns))
     for name, instance, items in _cases(suite):
         options = {"items": items, "time_limit": suite.size(3, 0.2)}
-        auto = timed_within(instance.problem, instance.denied, budget, **options)
-        highs = timed_within(
-            instance.problem, instance.denied[: auto.rows], budget, solver="highs", **options
-        )
-        suite.check_costs(f"{name}: auto and highs", auto.costs[: highs.rows], highs.costs)
-        table.add(name, instance.name, auto.rows, auto.per_row, auto.proved, highs.per_row, highs.proved)
+        *both, lag = race(suite, name, instance, suite.size(1.0, 0.0), **options)
+        cells = [cell for each in both for cell in (each.rows, each.per_row, each.proved)]
+        table.add(name, instance.name, *cells, lag)
     yield table
 
 

@@ -15,20 +15,21 @@ from benchmarks.harness import Suite
 from benchmarks.results import Seconds, Table, under
 
 
-def _command(words: list[object], cache: Path | None, repeats: int) -> tuple[Seconds, str]:
-    """The median wall time, and what the last run said on standard error."""
+def _command(words: list[object], cache: Path | None, repeats: int) -> tuple[Seconds, Seconds, str]:
+    """The median wall time, the mean CPU time, and what the last run said on standard error."""
     environment, times = os.environ | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {}), []
+    spent = sum(os.times()[2:4])
     for _ in range(repeats):
         began = time.perf_counter()
         command = [sys.executable, "-m", "flipsets", *map(str, words)]
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
         times.append(time.perf_counter() - began)
-    return Seconds(statistics.median(times)), done.stderr
+    return Seconds(statistics.median(times)), Seconds((sum(os.times()[2:4]) - spent) / repeats), done.stderr
 
 
 def tables(suite: Suite) -> Iterator[Table]:
-    table, repeats = Table("startup", ("Command", "Wall time", "Target")), suite.size(5, 1)
-    table.add("`flipsets --help`", _command(["--help"], None, repeats)[0])
+    table, repeats = Table("startup", ("Command", "Wall time", "CPU time", "Target")), suite.size(5, 1)
+    table.add("`flipsets --help`", *_command(["--help"], None, repeats)[:2])
     for model in filter(suite.wants, suite.size(("logistic", "xgboost"), ("logistic",))):
         instance = instances.taiwan(suite, model)
         with tempfile.TemporaryDirectory() as name:
@@ -40,10 +41,10 @@ def tables(suite: Suite) -> Iterator[Table]:
                 problem.write_text(json.dumps(instance.problem.document))
             words, case = ["solve", problem, row], f"`flipsets solve`, one row, {instance.name}"
             if not suite.quick:
-                seconds, said = _command(words, cache, 1)
+                seconds, busy, said = _command(words, cache, 1)
                 suite.check("compiling" in said, f"{case}: the compilation was not announced")
-                table.add(f"{case}, nothing compiled", seconds, under(seconds, 30))
-            seconds, said = _command(words, None if suite.quick else cache, repeats)
+                table.add(f"{case}, nothing compiled", seconds, busy, under(seconds, 30))
+            seconds, busy, said = _command(words, None if suite.quick else cache, repeats)
             suite.check(suite.quick or "compiling" not in said, f"{case}: it compiled again")
-            table.add(case, seconds, under(seconds, 2))
+            table.add(case, seconds, busy, under(seconds, 2))
     yield table

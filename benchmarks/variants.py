@@ -71,6 +71,11 @@ def variants(base: Instance) -> dict[str, dict[str, Any]]:
     if isinstance(base.problem.model.form, Additive):
         cases["robust: coefficients"] = {"robust": {"relative": 0.05}}
         cases["robust: two models"] = {"robust": {"models": [_rival(base, gains)]}}
+        slopes = {name: gains[name] for name in base.problem.model.features} | {"ratio": 0.2 * up[d]}
+        cases["ratio of two features"] = {
+            "model": linear_model(slopes, gains[""]),
+            "features": {"ratio": {"ratio": [d, a]}, a: {"min": features[a].step or 1}},
+        }
     return cases
 
 
@@ -92,6 +97,7 @@ def _rival(base: Instance, gains: dict[str, float]) -> Model:
 
 def varied(
     base: Instance,
+    model: Model | None = None,
     features: dict[str, Any] | None = None,
     cost: dict[str, Any] | None = None,
     knock_out: str | None = None,
@@ -100,11 +106,12 @@ def varied(
 ) -> Instance:
     problem = base.problem
     entries = {
-        name: feature.model_dump(exclude_defaults=True) | (features or {}).get(name, {})
-        for name, feature in problem.actions.features.items()
+        name: entry.model_dump(exclude_defaults=True) for name, entry in problem.actions.features.items()
     }
+    for name, changes in (features or {}).items():
+        entries[name] = entries.get(name, {}) | changes
     problem = Problem(
-        problem.model,
+        model or problem.model,
         ActionSet(entries, **settings),
         approve=[*problem.decision.conditions, *filter(None, [knock_out])],
         cost=(cost or {"type": problem.cost.type}) | {"reference": base.people},

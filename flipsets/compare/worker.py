@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any
 
 import cloudpickle
@@ -133,7 +133,7 @@ def _warm_up(problem: Problem, person: Applicants, options: Options) -> None:
     brief = replace(options, items=1, time_limit=min(options.time_limit or 1.0, 1.0))
     solve_rows(problem, person, brief)
     best_reachable(problem, person, replace(brief, time_limit=0.01))
-    certifier(problem)
+    certifier(problem).infeasible(person.row(0), deadline=monotonic() + 0.2)
 
 
 def _peak_bytes() -> int | None:
