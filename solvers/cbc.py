@@ -24,6 +24,7 @@ DEFAULTS: dict[str, Option] = {
     "increment": 1e-9,
     "integerTolerance": 1e-9,
     "primalTolerance": 1e-9,
+    "preprocess": "off",  # it has returned points that break the rows of models with narrow pieces
     "timeMode": "elapsed",
     "precisionOutput": "%.17g",
 }
@@ -104,7 +105,8 @@ def read_log(log: str) -> Outcome:
             printed = re.search(r"Lower bound: +(\S+)", log)
             gap = re.search(r"Gap: +(\S+)", log)
             closed = stop is Stop.OPTIMAL and gap and float(gap[1]) < 1e-9
-            bound = float(printed[1]) if printed and not closed else -inf
+            unstarted = stop is Stop.TIME_LIMIT and not (nodes and int(nodes[1]))  # it prints the incumbent
+            bound = float(printed[1]) if printed and not closed and not unstarted else -inf
             bound -= 1e-5 * abs(bound)  # it is rounded to six digits
             return Outcome(stop, bound=bound, nodes=int(nodes[1]) if nodes else 0, raw_status=verdict[0])
     return Outcome(Stop.FAILED, raw_status=" ".join(log.split())[-200:])

@@ -209,9 +209,8 @@ class Encoding:
             if (ensemble := self.layout.ensembles.get(atom)) and ensemble.step:
                 return ensemble.least_slack(self.menu.known.constant[number], row.strict)
         if self.margin and row in self.lessons.soft:
-            return self.margin * (
-                min(slack.high - slack.low, abs(slack.constant)) or (slack.high - slack.low) / 16 or 1.0
-            )
+            span = slack.high - slack.low
+            return self.margin * (max(min(span, abs(slack.constant)), min(span, 1.0)) or 1.0)
         if not len(slack.columns) and row.strict and slack.constant == slack.error == 0:
             return 1.0
         return 0.0 if self._is_continuous(row) else -slack.error

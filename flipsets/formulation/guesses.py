@@ -150,7 +150,7 @@ def _retreats(menu: Menu, picks: Ints) -> Ints:
 def guess(screen: Screen, relaxation: Relaxation, effort: float) -> tuple[Relaxation, float, Ints | None]:
     """The floors after probing, a likely optimal cost (or infinity), and the action that has it, if any."""
     layout, menu = screen.layout, screen.menu
-    if not len(menu.variable) or (layout.has_score and not layout.scored):
+    if not len(menu.variable) or (not layout.scored and (layout.has_score or menu.is_piece.any())):
         return relaxation, np.inf, None
     sampled = menu.sampled() if layout.scored else menu
     picks = (

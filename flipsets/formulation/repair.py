@@ -10,8 +10,8 @@ from flipsets.formulation.layout import Layout
 from flipsets.formulation.menu import Menu
 from flipsets.space.nodes import Requirement
 
-MARGINS = (0.0, 1e-8, 1e-6, 1e-4)
-_BLEND = np.geomspace(1e-6, 1, 13)  # from a solution on the boundary towards one with a margin
+MARGINS = (0.0, 1e-7, 3e-6, 1e-4)
+_BLEND = np.geomspace(1e-7, 1, 15)  # from a solution on the boundary towards one with a margin
 _CUTS_BEFORE_MARGIN = 8
 _FAR_STEPS = 1e6  # past this many steps, a solver's relative tolerance can hide one of them
 
