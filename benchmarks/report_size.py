@@ -44,8 +44,8 @@ def build(folder: Path) -> tuple[float, float]:
     return time.perf_counter() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def browse(report: Path) -> dict[str, float]:
-    """Wall seconds of each thing that a reviewer does."""
+def browse(report: Path) -> dict[str, tuple[float, float]]:
+    """Wall seconds, and CPU seconds of the page's process, for each thing that a reviewer does."""
     with sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
         steps = {
@@ -54,12 +54,15 @@ def browse(report: Path) -> dict[str, float]:
             "search": (lambda: page.get_by_role("searchbox").fill("APP-1"), "#list a:has-text('APP-1')"),
             "applicant": (lambda: page.locator("#list tbody a").first.click(), "#applicant h1"),
         }
-        seconds = {}
+        session, seconds, spent = page.context.new_cdp_session(page), {}, 0.0
+        session.send("Performance.enable")
         for name, (act, shown) in steps.items():
             start = time.perf_counter()
             act()
             page.wait_for_selector(shown)
-            seconds[name] = time.perf_counter() - start
+            wall, metrics = time.perf_counter() - start, session.send("Performance.getMetrics")["metrics"]
+            total = next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
+            seconds[name], spent = (wall, total - spent), total
         print(page.locator("#applicants > p").text_content())
         return seconds
 
@@ -83,9 +86,8 @@ def main() -> None:
         wall, cpu = build(folder)
         size = (folder / "report.html").stat().st_size / 1e6
         print(f"build {wall:.1f} s ({cpu:.1f} s of CPU), {size:.1f} MB")
-        print(
-            ", ".join(f"{name} {seconds:.2f} s" for name, seconds in browse(folder / "report.html").items())
-        )
+        for name, (wall, cpu) in browse(folder / "report.html").items():
+            print(f"{name} {wall:.2f} s ({cpu:.2f} s of CPU)")
 
 
 if __name__ == "__main__":

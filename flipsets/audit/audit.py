@@ -10,7 +10,7 @@ import polars as pl
 from flipsets.arrays import Ints
 from flipsets.audit import groups, plans
 from flipsets.audit.comparison import Comparison, compare
-from flipsets.audit.cutoffs import nearby_cutoffs, solve_at
+from flipsets.audit.cutoffs import nearby_cutoffs, sweep
 from flipsets.audit.evidence import Evidence
 from flipsets.audit.groups import EVERYONE, IS_DENIED
 from flipsets.audit.limits import limit_counts, verdict_counts
@@ -107,7 +107,7 @@ class Audit:
 
     def explain(self, rows: Ints) -> dict[int, Explanation]:
         """What blocks each of some infeasible rows."""
-        found = explain_many(self.problem, self.evidence.applicants.take(rows)) if len(rows) else []
+        found = explain_many(self.evidence.solvable, self.evidence.applicants.take(rows)) if len(rows) else []
         return dict(zip(rows.tolist(), found, strict=True))
 
     @cached_property
@@ -126,7 +126,7 @@ class Audit:
     def responses(self) -> pl.DataFrame:
         """Each feature's responsiveness for each denied applicant examined; null if it has no move alone."""
         rows, names = self.sampled("responsiveness"), [v.name for v in self.problem.space.variables]
-        shares = responsiveness(self.problem, self.evidence.applicants.take(rows))
+        shares = responsiveness(self.evidence.solvable, self.evidence.applicants.take(rows))
         return pl.DataFrame(
             {
                 "row": np.tile(rows, len(names)),
@@ -151,13 +151,15 @@ class Audit:
         """The shares and the median cost at other cut-offs, in the units that `approve` is stated in."""
         rows = self.sampled("cutoffs")
         people, frames = self.levels(by)[rows], []
-        for value in values or nearby_cutoffs(self.problem, self.people["score"].drop_nulls().to_numpy()):
-            if value not in self._swept:
-                self._swept[value] = solve_at(self.problem, self.evidence.applicants.take(rows), value)
+        values = values or nearby_cutoffs(self.problem, self.people["score"].drop_nulls().to_numpy())
+        sweep(self.evidence.solvable, self.evidence.applicants.take(rows), map(float, values), self._swept)
+        for value in values:
             moved = people.with_columns(self._swept[value])
             lines = _each(moved, lambda part: {**groups.shares(part), "median_cost": part["cost"].median()})
             frames.append(lines.insert_column(1, pl.lit(float(value)).alias("cutoff")))
-        return pl.concat(frames).sort("level", "cutoff")
+        swept = pl.concat(frames).sort("level", "cutoff")
+        priced = self.evidence.solvable is self.problem
+        return swept if priced else swept.with_columns(median_cost=pl.lit(None, pl.Float64))
 
     def reasons_of(self, rows: Ints, most: int | None = None) -> Reasons:
         """The principal reasons of those among some rows whose score fails."""

@@ -71,7 +71,7 @@ def compare(old: Evidence, new: Evidence) -> Comparison:
 
 
 def _verdicts(new: Evidence, lines: pl.DataFrame) -> list[str]:
-    problem, variables = new.problem, new.problem.space.variables
+    problem, variables = new.solvable, new.solvable.space.variables
     plan = lines["plan"].to_numpy() - lines["plan"][0]
     owners = new.applicants.take(lines["new_row"].filter(lines["plan"].is_first_distinct()).to_numpy())
     own, targets = resting(problem, owners), new.encode(lines["feature"], lines["to"]).to_numpy()

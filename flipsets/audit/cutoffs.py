@@ -1,15 +1,16 @@
 """Solving the same applicants again at other cut-offs."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
 from flipsets.applicants import Applicants
-from flipsets.arrays import Floats
+from flipsets.arrays import Floats, Ints
 from flipsets.options import Options
 from flipsets.problem import Problem
-from flipsets.results import STATUSES
+from flipsets.results import STATUSES, Status
 from flipsets.solving import solve_rows
 from flipsets.spec import show
 
@@ -34,13 +35,27 @@ def nearby_cutoffs(problem: Problem, scores: Floats) -> list[float]:
     return sorted([cutoff.value, *(value + 0.0 for value in values if not link or 0 < value < 1)])
 
 
-def solve_at(problem: Problem, applicants: Applicants, cutoff: float) -> pl.DataFrame:
-    """Each applicant's status and cheapest cost at another cut-off, with proofs as in any run."""
+def sweep(
+    problem: Problem, applicants: Applicants, cutoffs: Iterable[float], known: dict[float, pl.DataFrame]
+) -> None:
+    """Add each applicant's status and cheapest cost at more cut-offs to `known`, with proofs as in any run.
+
+    A proof at one cut-off holds at every harder one, so the easiest go first and nobody is proved twice.
+    """
+    sign = problem.decision.threshold(problem.model)[1].sign
+    for cutoff in sorted(set(cutoffs) - known.keys(), key=lambda value: sign * value):
+        unproved = np.ones(len(applicants), bool)
+        for easier in (value for value in known if sign * value < sign * cutoff):
+            unproved &= (known[easier]["status"] != "infeasible").to_numpy()
+        known[cutoff] = _solve_at(problem, applicants, np.flatnonzero(unproved), cutoff)
+
+
+def _solve_at(problem: Problem, applicants: Applicants, rows: Ints, cutoff: float) -> pl.DataFrame:
     quantity, today = problem.decision.threshold(problem.model)
     operator = (">" if today.sign > 0 else "<") + ("" if today.strict else "=")
     moved = problem.replace(approve=[f"{quantity} {operator} {show(cutoff)}", *problem.decision.knock_outs])
-    answers = solve_rows(moved, applicants, Options(items=1))
-    cost = np.full(len(applicants), np.nan)
-    cost[answers.items.owner] = answers.items.cost
-    status = pl.Series([status.value for status in STATUSES]).gather(answers.status)
+    answers = solve_rows(moved, applicants.take(rows), Options(items=1))
+    codes, cost = np.full(len(applicants), Status.INFEASIBLE.code), np.full(len(applicants), np.nan)
+    codes[rows], cost[rows[answers.items.owner]] = answers.status, answers.items.cost
+    status = pl.Series([status.value for status in STATUSES]).gather(codes)
     return pl.DataFrame({"status": status, "cost": pl.Series(cost, nan_to_null=True)})

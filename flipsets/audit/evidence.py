@@ -7,10 +7,13 @@ from typing import Any
 
 import polars as pl
 
+from flipsets.actions.features import STORED_FUNCTION
 from flipsets.batch import Run, Solved
 from flipsets.batch.tabulate import SEPARATOR
 from flipsets.errors import DataError
+from flipsets.problem import Problem
 from flipsets.results import STATUSES
+from flipsets.triage import triage
 
 
 class Evidence:
@@ -20,7 +23,8 @@ class Evidence:
         if not isinstance(run, Solved | str | os.PathLike):
             raise DataError(f"expected a run folder or what solve_many returns, got a {type(run).__name__}")
         self.run = run if isinstance(run, Solved) else Run.open(run)
-        self.problem, self.applicants = self.run.problem, self.run.applicants
+        self.problem = self.run.problem
+        self.applicants = triage(self.problem, self.run.applicants).applicants  # with their ratios
         self.folder: Path | None = self.run.folder if isinstance(self.run, Run) else None
         results = self.run.table("results").with_columns(row=pl.int_range(pl.len()))
         self.changes = self.run.table("flipsets").join(results["id", "row"], on="id", maintain_order="left")
@@ -48,6 +52,22 @@ class Evidence:
         """Whether most of the denied had to go to a MILP solver, the search being unable to take them."""
         engines = self.people["engine"].filter(self.people["engine"] != "")
         return 2 * int((engines != "search").sum()) > len(engines)
+
+    @cached_property
+    def solvable(self) -> Problem:
+        """The problem, with a stand-in for each Python cost function that a run folder could not store."""
+        actions = self.problem.actions
+        stand_ins = {
+            name: feature.model_copy(update={"costs": None, "cost": "count"})
+            for name, feature in actions.features.items()
+            if feature.costs == STORED_FUNCTION
+        }
+        if not stand_ins:
+            return self.problem
+        features = {**actions.features, **stand_ins}
+        return self.problem.replace(
+            actions=actions.replace(features=features), population=self.problem.population
+        )
 
     def encode(self, features: pl.Series, cells: pl.Series) -> pl.Series:
         """Cells of the flipsets table as this problem's engines hold them: a text level becomes its code."""

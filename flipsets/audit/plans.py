@@ -42,6 +42,7 @@ def usage(actions: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
             share=first.sum() / pl.col("of").first(),
             median_move=pl.col("move").filter(first).median(),
             people_any_item=pl.col("row").n_unique(),
+            usual_level=pl.col("to").cast(pl.String).filter(pl.col("direction") == "switch").mode().min(),
         )
         .sort("level", -pl.col("share"), -pl.col("people_any_item").cast(pl.Int64), "feature", "direction")
     )

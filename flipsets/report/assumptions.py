@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from flipsets.actions import Effect
 from flipsets.models import Additive, Trees
 from flipsets.report.text import listing, plural
-from flipsets.report.wording import Wording
+from flipsets.report.wording import Wording, percent
 from flipsets.spec import show
 
 _COSTS = {
@@ -51,10 +51,12 @@ def cost_meaning(words: Wording) -> str:
 def statements(words: Wording) -> Iterator[tuple[str, str]]:
     """(topic, sentences) for all but the table of actions."""
     problem = words.problem
-    actions, robust = problem.actions, problem.robust
+    actions = problem.actions
+    classes = problem.model.classes if words.quantity == "probability" else None
+    of = f" The probability is that of the model's class “{classes.labels[1]}”." if classes else ""
     yield (
         "Decision",
-        f"Approval needs {words.requirement}. Stated as: {'; '.join(problem.decision.conditions)}",
+        f"Approval needs {words.requirement}.{of} Stated as: {'; '.join(problem.decision.conditions)}",
     )
     yield (
         "Model",
@@ -62,11 +64,8 @@ def statements(words: Wording) -> Iterator[tuple[str, str]]:
         "frozen: if either changes before a person returns, their plan may no longer work.",
     )
     yield "Cost", f"{cost_meaning(words)} Only a person's own actions cost anything."
-    if stated := robust.model_dump(exclude_defaults=True, exclude={"models"}) or robust.models:
-        others = [f"approval by {plural(len(robust.models), 'other model')}"] if robust.models else []
-        moves = [f"{key} by {value}" for key, value in stated.items()] if isinstance(stated, dict) else []
-        survives = [f"a move of {listing(moves)}"] if moves else []
-        yield "Robustness", f"Every plan allows for {listing([*survives, *others])}."
+    if survives := _robustness(words):
+        yield "Robustness", f"Every plan must stay approved {'; '.join(survives)}."
     if time := actions.time:
         horizon = words.amount(time.name, time.horizon)
         yield "Time", f"A person may wait up to {horizon}, at a cost of {show(time.cost)} for each."
@@ -81,6 +80,20 @@ def statements(words: Wording) -> Iterator[tuple[str, str]]:
         "A proof of no recourse holds for the stated actions only. With wider limits, or other features "
         "open to change, the same person may have recourse.",
     )
+
+
+def _robustness(words: Wording) -> list[str]:
+    robust = words.problem.robust
+    moves = {
+        "the cut-off": robust.threshold,
+        "the intercept": robust.intercept,
+        **{f"the coefficient of {words.label(name)}": radius for name, radius in robust.coefficients.items()},
+    }
+    return [
+        *(f"if {what} moves by {show(amount)}" for what, amount in moves.items() if amount),
+        *([f"if every term moves by {percent(robust.relative)}"] if robust.relative else []),
+        *([f"under {plural(len(robust.models), 'other model')}"] if robust.models else []),
+    ]
 
 
 def action_lines(words: Wording) -> Iterator[tuple[str, str, str, str]]:

@@ -98,11 +98,12 @@ def _blocked(sections: Sections) -> str:
         top = sections.verdicts[0]
         whom = "examined" if top["examined"] < sections.shares["infeasible"] else "without recourse"
         cause = top["label"][0].lower() + top["label"][1:]
-        sentences.append(f"For {top['people']:,} of the {top['examined']:,} {whom}, {cause}.")
+        some = "all" if top["share"] == 1 and top["people"] > 2 else f"{top['people']:,} of the"
+        sentences.append(f"For {some} {top['examined']:,} {whom}, {cause}.")
     if sections.limits and (best := sections.limits[0])["frees"]:
-        sentences.append(f"Easing the one limit “{best['limit']}” would free the most: {best['frees']:,}.")
+        sentences.append(f"Easing one limit would free {best['frees']:,}: {best['limit']}.")
     if frozen := sections.shares["infeasible_frozen"]:
-        sentences.append(f"For {frozen:,} of those without recourse, a missing value freezes a feature.")
+        sentences.append(f"For {frozen:,} without recourse, a missing value freezes a feature.")
     return " ".join(sentences) or sections.coverage["limits"]
 
 
@@ -124,7 +125,7 @@ def _group(group: Line) -> str:
             similar = (
                 "among people of similar score"
                 if gap.startswith("matched")
-                else f"and {'also' if matched else 'not clearly so'} at similar scores"
+                else f"{'and also' if matched else 'but not clearly so'} at similar scores"
             )
             return f"By {name}, {what} for “{line['level']}” than for “{line['reference']}”, {similar}."
     return f"By {name}, no gap in recourse or cost stands out from chance."

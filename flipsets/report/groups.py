@@ -55,7 +55,7 @@ def group_section(sections: Sections, name: str) -> Line:
         )
     widest = shares.filter(pl.col("level").is_in(by_size[:_MOST_COLUMNS]))
     return {
-        "name": name,
+        "name": sections.words.label(name),
         "lines": shares.filter(shown).to_dicts(),
         "gaps": gaps,
         "matrices": list(_matrices(sections, name, widest)),

@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +35,7 @@ _MEANINGS = {
 class Listing:
     data: list[tuple[str, str]]  # (element id, packed JSON)
     coverage: str
-    places: Mapping[str, int]  # each listed id's position, from 1
+    ids: frozenset[str]
 
 
 def _pack(content: Any) -> str:
@@ -77,7 +76,7 @@ def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
         "scores": _scores(words, people["score"].to_list()),
         "costs": _aligned(people["cost"].to_list()),
         "groups": [audit.levels(name)["level"][rows].cast(pl.String).to_list() for name in audit.groups],
-        "group_names": audit.groups,
+        "group_names": [words.label(name) for name in audit.groups],
         "block": _BLOCK,
         "denied": DENIED,
         "headings": HEADINGS,
@@ -103,8 +102,8 @@ def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
         data.append((f"pages-{paged // _BLOCK}", _pack(pages)))
         lines += sum(len(option["lines"]) for page in pages for option in page.get("options", ()))
         size, paged = size + len(data[-1][1]), paged + len(block)
-    places = {id: place for place, id in enumerate(people["id"], 1)}
-    return Listing(data, _coverage(len(audit.people), len(rows), paged if paged < needed else None), places)
+    coverage = _coverage(len(audit.people), len(rows), paged if paged < needed else None)
+    return Listing(data, coverage, frozenset(people["id"]))
 
 
 def _coverage(total: int, listed: int, paged: int | None) -> str:

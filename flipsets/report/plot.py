@@ -20,7 +20,7 @@ from flipsets.tables import one_applicant
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SIZE, _RESOLUTION = (7.5, 4.5), 300
+_SIZE, _RESOLUTION = (8, 4.5), 600
 _MOST_DOTS = 40  # a feature with more values than this is drawn as a range
 _APPROVED, _REACH, _INK = "#dcebe4", "#2a6497", "#1d2733"
 
@@ -32,7 +32,7 @@ class _Axis:
         problem = result.problem
         names = [column.name for column in problem.columns if not problem.actions[column.name].ratio]
         if name not in names:
-            raise FlipsetsError(f"plot: {name!r} is no feature of this problem; {suggest(name, names)}")
+            raise FlipsetsError(f"plot: {name!r} is no feature that can be drawn; {suggest(name, names)}")
         self.index, self.column = next((j, c) for j, c in enumerate(problem.columns) if c.name == name)
         self.now = float(today.old[self.index])
         if not self.column.usable(np.array(self.now)):
@@ -153,4 +153,5 @@ def _draw_items(ax: "Axes", result: Result, across: _Axis, up: _Axis) -> None:
         ax.scatter(*end, facecolor="white" if elsewhere else _REACH, edgecolor=_REACH, zorder=3, label=label)
         numbers.setdefault((end[0], end[1]), []).append(str(number))
     for point, listed in numbers.items():
-        ax.annotate(", ".join(listed), point, xytext=(6, 6), textcoords="offset points", color=_INK)
+        away = (10 if point[0] >= across.now else -10, 10 if point[1] >= up.now else -10)
+        ax.annotate(", ".join(listed), point, away, textcoords="offset points", ha="center", va="center")

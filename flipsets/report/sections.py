@@ -26,7 +26,6 @@ VERDICTS = {
 _DIRECTIONS = {
     "increase": ("↑ raise", "raise {}"),
     "decrease": ("↓ lower", "lower {}"),
-    "switch": ("↔ change", "change {}"),
     "supply": ("+ supply", "supply {}"),
 }
 _SWITCHES = _DIRECTIONS | {
@@ -134,6 +133,9 @@ def _direction(words: Wording, line: Line) -> tuple[str, str]:
     actions, name, direction = words.problem.actions, line["feature"], line["direction"]
     if name not in actions.features:
         return "→ wait", "wait"
+    if line["usual_level"] is not None:
+        mostly = "" if len(actions[name].values or ()) == 1 else "mostly "
+        return f"→ {mostly}to {line['usual_level']}", "change {}"
     return (_SWITCHES if actions[name].type == "boolean" else _DIRECTIONS)[direction]
 
 

@@ -91,7 +91,7 @@ class Wording:
         if abs(margin) <= 4e-15 * max(abs(value), 1.0):  # a tie, but for the rounding of a float sum
             return brief(self.cutoff.value, 12), "0"
         digits = math.floor(math.log10(abs(value / margin) + 1)) + 2
-        return brief(value, max(digits, 4)), brief(margin)
+        return brief(value, max(digits, 4)), brief(margin, 3)
 
     @property
     def requirement(self) -> str:

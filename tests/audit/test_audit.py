@@ -57,7 +57,7 @@ def test_those_with_a_frozen_value_are_counted_apart(audit):
 
 
 def test_features_in_plans(audit):
-    assert audit.features().drop("level").rows() == [
+    assert audit.features().drop("level", "usual_level").rows() == [
         ("income", "increase", 3, 1.0, 2.0, 3),
         ("savings", "increase", 1, 1 / 3, 1.0, 3),
     ]
@@ -85,6 +85,7 @@ def test_directions_follow_ranks_and_tell_a_switch_from_a_supplied_value():
     }
     people = pl.DataFrame({"grade": ["z"], "home": ["rent"], "debt": [1], "years": [-9]})
     batch = Problem(model, ActionSet(features), approve="score >= 3", cost="l1").solve_many(people)
+    assert Audit(batch).features()["usual_level"].drop_nulls().to_list() == ["own"]
     assert dict(Audit(batch).features()["feature", "direction"].rows()) == {
         "grade": "increase",
         "home": "switch",
@@ -94,7 +95,8 @@ def test_directions_follow_ranks_and_tell_a_switch_from_a_supplied_value():
 
 
 def test_responsiveness(audit):
-    # Of income's three moves, c flips with 3, d with 2, e and f with none; g has no move. Savings flips c and d.
+    # Of income's three moves, c flips with 3, d with 2, e and f with none; g has no move.
+    # The one move of savings flips c and d.
     assert audit.responsiveness().select("feature", "can_move", "can_flip", "responsiveness").rows() == [
         ("savings", 5, 2, pytest.approx(2 / 5)),
         ("income", 4, 2, pytest.approx((1 + 2 / 3) / 5)),
@@ -131,10 +133,10 @@ def test_other_cutoffs(audit):
 
 
 def test_limits_that_block_and_free(audit):
-    # f needs one more point, from income or savings. g needs three, from two more units of savings.
+    # f needs one more point, from income or savings. g needs savings of 6, past both its limit and its bound.
     limits = audit.limits().filter(kind="limit").select("feature", "examined", "frees", "median_relaxation")
-    assert limits.rows() == [("savings", 2, 2, 2), ("income", 2, 1, 1)]
-    assert audit.limits().filter(kind="limit")["blocks"].to_list() == [2, 1]
+    assert sorted(limits.rows()) == [("income", 2, 1, 1), ("savings", 2, 1, 1)]
+    assert audit.limits().filter(feature="savings")["blocks"].sum() == 2
     assert audit.verdicts("region").select("level", "verdict", "people").rows() == [
         ("south", "tight_limits", 2)
     ]
@@ -211,3 +213,11 @@ def test_a_folder_gives_what_the_batch_gives(audit, tmp_path):
     for name in ("shares", "costs", "features", "responsiveness", "reason_shares", "disparities"):
         assert getattr(stored, name)("region").equals(getattr(audit, name)("region")), name
     assert np.array_equal(stored.rows_of(["e", "c"]), [2, 4])
+
+
+def test_a_stored_cost_function_withholds_only_the_costs_at_other_cutoffs(tmp_path):
+    stated = problem(income={"costs": lambda old, new: abs(new - old)})
+    audit = Audit(solved(stated).save(tmp_path / "run").folder)
+    assert audit.cutoffs(values=[13]).select("recourse", "median_cost").rows() == [(4, None)]
+    assert audit.verdicts()["people"].sum() == 2
+    assert audit.compare(audit).plans["verdict"].to_list() == ["works"] * 5

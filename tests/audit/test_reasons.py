@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flipsets import ActionSet, FlipsetsError, Problem, load_model
+from flipsets import ActionSet, FlipsetsError, Problem, linear_model, load_model
 from flipsets.audit import Audit
 from flipsets.models import Curve
 from flipsets.models.scorecards import Characteristic, ReasonCodes
@@ -69,6 +69,13 @@ def test_a_scorecards_own_codes_come_first():
     stated = problem()
     audit = Audit(solved(stated.replace(model=replace(stated.model, reason_codes=codes))))
     assert reasons(audit, "f") == [("R2", 3), ("R1", 1)]
+
+
+def test_a_ratio_can_be_a_reason():
+    actions = ActionSet({"burden": {"ratio": ["debt", "income"]}, "debt": {}, "income": {}})
+    stated = Problem(linear_model({"burden": -10}), actions, approve="score >= -3", cost="l1")
+    batch = stated.solve_many(pl.DataFrame({"debt": [1, 3], "income": [4, 4]}))
+    assert reasons(Audit(batch), "2") == [("burden", 5)]
 
 
 def test_a_method_that_does_not_fit_is_refused():

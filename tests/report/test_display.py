@@ -54,7 +54,7 @@ def test_time_and_probability_are_shown_as_stated():
     stated = Problem(linear_model({"age": 1}), actions, approve="probability >= 0.9", cost="l1")
     lines = stated.solve({"age": 0}).flipset.to_markdown().splitlines()
     assert lines[0] == "| Option | Feature | Now | Required | Time | Cost | Probability | Margin |"
-    assert lines[2] == "| 1 | Waiting time | 0 months | 3 months | 3 months | 3 | 0.9526 | 0.05257 |"
+    assert lines[2] == "| 1 | Waiting time | 0 months | 3 months | 3 months | 3 | 0.9526 | 0.0526 |"
 
 
 def test_rounding_never_changes_what_a_number_says():

@@ -26,6 +26,7 @@ function unpack(id) {
   return unpacked.get(id);
 }
 
+const address = (id) => `#applicant=${encodeURIComponent(id)}`;
 const badge = (data, status) => html("span", { class: `status ${status}` }, data.headings[status]);
 const bullets = (lines) => html("ul", {}, lines.map((line) => html("li", {}, line)));
 const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? html("code", {}, part) : part));
@@ -57,8 +58,9 @@ class List {
     this.headers[column].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     const cells = this.columns[column];
     const numeric = cells.every((cell) => cell === "" || !Number.isNaN(Number(cell)));
-    const keys = numeric ? cells.map(Number) : cells;
-    const compare = numeric ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+    const natural = (cell) => cell.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+    const keys = cells.map(numeric ? Number : natural);
+    const compare = (a, b) => (a < b ? -1 : Number(a > b));
     const blank = (index) => Number(cells[index] === "");
     this.order.sort((a, b) => blank(a) - blank(b) || sign * compare(keys[a], keys[b]) || a - b);
     this.filter();
@@ -85,7 +87,7 @@ class List {
     this.first += pages * PAGE_SIZE;
     const rows = shown.slice(this.first, this.first + PAGE_SIZE).map((index) =>
       html("tr", {},
-        html("td", {}, html("a", { href: `#applicant-${index + 1}` }, data.ids[index] || "(blank)")),
+        html("td", {}, html("a", { href: address(data.ids[index]) }, data.ids[index] || "(blank)")),
         html("td", {}, badge(data, data.statuses[index])),
         [data.scores, data.costs].map((cells) => html("td", { class: "n" }, cells[index])),
         data.groups.map((cells) => html("td", { class: "wide" }, cells[index]))));
@@ -208,8 +210,8 @@ async function start() {
   let opened = null;
   async function route() {
     const hash = location.hash;
-    const index = Number(/^#applicant-(\d+)$/.exec(hash)?.[1]) - 1;
-    const open = index in data.ids;
+    const index = data.ids.indexOf(new URLSearchParams(hash.slice(1)).get("applicant"));
+    const open = index >= 0;
     const content = open ? await applicantPage(data, index) : [];
     if (hash !== location.hash) return;
     view.replaceChildren(html("div", {}, ...content));
@@ -221,7 +223,7 @@ async function start() {
       byId(hash.slice(1))?.scrollIntoView();
       if (hash === "#applicants" || !hash) overview.querySelector(`#list a[href="${opened}"]`)?.focus();
     }
-    opened = open ? hash : null;
+    opened = open ? address(data.ids[index]) : null;
   }
   addEventListener("hashchange", route);
   addEventListener("keydown", (event) => {
