@@ -52,6 +52,8 @@ def as_library(frame: pl.DataFrame, library: str) -> Any:
 def open_frame(source: Any, order: Sequence[str], decimal: str | None) -> Frame:
     """The columns of an array without names are taken to be `order`."""
     if library_of(source) == "pandas" and source.ndim == 2:
+        if source.index.name is not None and source.index.name not in source.columns:
+            source = source.reset_index()  # a named index can be the id
         names, unique = [str(name) for name in source.columns], source.columns.is_unique
         labels = list(source.columns)
         return Frame(

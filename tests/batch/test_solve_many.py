@@ -93,6 +93,11 @@ def test_slow_rows_after_many_approved_ones_still_come_in_small_tasks(problem):
     assert seen[0][:2] == [5000, stream.FIRST_TASK]
 
 
+def test_a_named_pandas_index_can_be_the_id(problem):
+    batch = problem.solve_many(crowd(3).to_pandas().set_index("ref"), id="ref")
+    assert batch.results["id"].tolist() == ["r0", "r1", "r2"]
+
+
 def test_a_batch_pickles(problem):
     batch = problem.solve_many(crowd(20).to_pandas())
     assert list(pickle.loads(pickle.dumps(batch))) == list(batch)
