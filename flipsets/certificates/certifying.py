@@ -71,16 +71,17 @@ class Certifier:
         score is not simply the sum of each group's best.
         """
         record = self._record("infeasible", applicant, best=None, verdict=verdict and dict(verdict))
-        try:
-            record["best"], short = self._groupwise_best(applicant)
-        except (Rejected, *MALFORMED):
-            short = False
-        if record["best"] is None or not record["best"]["proved"]:
-            action = best() if callable(best) else best
-            if action is not None:
-                with suppress(Rejected, *MALFORMED):
-                    record["best"] = self.checker.summary(applicant, dict(action))
-        if short and not self.check_record(simple := {**record, "proof": [["best"]]}):
+        hoped, short = None, False
+        with suppress(Rejected, *MALFORMED):
+            hoped, short = self._groupwise_best(applicant)
+        simple = {**record, "best": hoped, "proof": [["best"]]}
+        if hoped and short and not self.check_record(simple):
+            return simple
+        record["best"] = hoped and self._summary(applicant, hoped["action"])
+        if not (record["best"] and record["best"]["proved"]):
+            record["best"] = self._summary(applicant, best() if callable(best) else best) or record["best"]
+        simple["best"] = record["best"]
+        if short and not self.check_record(simple):
             return simple
         if record["best"] and not self.check_action(applicant, record["best"]["action"]):
             return Unproved("an approved action exists", record["best"]["action"])
@@ -126,18 +127,23 @@ class Certifier:
         levels = self.checker.levels
         return {name: levels[name][int(x)] if name in levels else float(x) for name, x in moves.items()}
 
+    def _summary(self, applicant: Applicant, action: Action | None) -> Record | None:
+        try:
+            return None if action is None else self.checker.summary(applicant, dict(action))
+        except (Rejected, *MALFORMED):
+            return None
+
     def _groupwise_best(self, applicant: Applicant) -> tuple[Record | None, bool]:
-        """The summary of all groups' best moves, if allowed together, and whether they fall short."""
+        """What `best` is if all groups' best moves are allowed together, and whether they fall short."""
         parts = self.checker.parts(applicant, hopeful=True)
         if (score := self.checker.best_score(parts)) is None:
             return None, True
         gap, strict = self.checker.goal(0, score, parts)
         short = gap < 0 or (strict and gap == 0)
         action = self._decode({name: x for part in parts for name, x in part.best[1].items()})
-        try:
-            return self.checker.summary(applicant, action), short
-        except Rejected:
-            return None, short
+        model = self.checker.models[0]
+        shortfall = float(max(model.sign * (model.value - score), 0))
+        return {"action": action, "score": float(score), "shortfall": shortfall, "proved": True}, short
 
     def _prove(self, record: Record, effort: float, deadline: float | None) -> Record | Unproved:
         try:

@@ -20,6 +20,7 @@ import sys
 from array import array
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -167,7 +168,7 @@ def total(values: Iterable[Value]) -> Value:
             above, below = above * more, below * more
         above += value.numerator * (below // unit)
     constant = above if below == 1 else Fraction(above, below)
-    terms = {atom: c for atom, c in terms.items() if c}
+    terms = terms and {atom: c for atom, c in terms.items() if c}
     return Form(terms, constant) if terms else constant
 
 
@@ -673,7 +674,8 @@ class Payments:
                 rest[::2], pairwise([0, *rest[1::2], len(change) - 1]), strict=True
             ):
                 need(type(amount) is int and first <= stop < len(change), "a payment is malformed")
-                change[first], change[stop] = change[first] + amount, change[stop] - amount
+                change[first] += amount
+                change[stop] -= amount
                 amounts.append((amount, (1 << stop) - (1 << first)))
             paid[tree].append((read, sorted(amounts)))
         held = [0 if type(x) is Form else 1 << self.rank(read, x) for read, x in enumerate(reach.inputs)]
@@ -950,7 +952,7 @@ class Lowered(System):
     def __init__(self, problem: "Checker", group: Group, cells: Any, action: Any, hopeful: bool) -> None:
         super().__init__()
         self.problem, self.group, self.cells, self.hopeful = problem, group, cells, hopeful
-        self.features, self.finals = problem.features, dict[str, Value]()
+        self.features, self.finals, self.priced = problem.features, dict[str, Value](), dict[str, Value]()
         given = iter(cells if type(cells) is tuple else [cells])
         self.old: dict[str, Number] = {}
         for name in group.names:
@@ -1270,8 +1272,8 @@ class Lowered(System):
     def cost(self, name: str) -> Value:
         """fixed_cost + weight * |position(new) - position(old)| ** power, or what a table says."""
         feature, old, problem = self.features[name], self.old[name], self.problem
-        if self.changed[name] == 0:
-            return 0
+        if self.changed[name] == 0 or name in self.priced:
+            return self.priced.get(name, 0)
         if not self.usable(name):
             return exact(feature.entry["when_missing"]["cost"]) * self.changed[name]
         entry, (kind, scale, xs, ys) = feature.entry, problem.measure(name)
@@ -1304,9 +1306,10 @@ class Lowered(System):
         breaks = list(xs)
         for x in (old, *amounts):
             insort(breaks, x)
-        return self.apply(
-            Shape(at, breaks, "curved" if kind in ("l2", "log_percentile") else "line"), own, name
+        shape = Shape(
+            lru_cache(maxsize=256)(at), breaks, "curved" if kind in ("l2", "log_percentile") else "line"
         )
+        return self.priced.setdefault(name, self.apply(shape, own, name))
 
 
 class Whole(System):
@@ -1436,10 +1439,8 @@ class Whole(System):
         need(name in self.quantities, f"there is no quantity {name!r}")
         at, side, boxes = rational(at), {"<=": 0, "<": -1}[operator], []
         for low, high in ((-INF, 0), (at, side)), ((at, side + 1), (INF, 0)):
-            try:  # noqa: SIM105
+            with suppress(Empty):
                 boxes.append(box.narrow(self.quantities[name], low, high))
-            except Empty:
-                pass
         return boxes
 
     def check_proof(self, steps: Json) -> None:
@@ -1643,16 +1644,18 @@ class Checker:
             whole.cut(f"cut {number}", record["cuts"], earlier)
         return whole
 
-    def summary(self, applicant: Json, action: Json) -> dict[str, Any]:
-        """An allowed action's score and shortfall, and whether it is the best that passes the knock-outs."""
+    def summary(self, applicant: Json, action: Json, bound: Number = None) -> dict[str, Any]:
+        """An allowed action's score and shortfall, and whether it is the best that passes the knock-outs.
+
+        `bound` is the applicant's `best_score`, if that is known already.
+        """
         after, model = Whole(self, self.parts(applicant, dict(action), hopeful=True)), self.models[0]
         for name in after.requirements:
             need(name.startswith(("score", "knock-out")), f"{name} is not met")
         score, passes = after.scores[0], not any(name.startswith("knock-out") for name in after.requirements)
-        try:
-            proved = passes and self.best_score(self.parts(applicant, hopeful=True)) == score
-        except Rejected:
-            proved = False
+        with suppress(Rejected):
+            bound = self.best_score(self.parts(applicant, hopeful=True)) if bound is None else bound
+        proved = passes and bound == score
         shortfall = float(max(model.sign * (model.value - score), 0))
         return {"action": action, "score": float(score), "shortfall": shortfall, "proved": proved}
 
@@ -1662,6 +1665,7 @@ class Checker:
             "version: the format is not one that this release reads; upgrade Flipsets",
         )
         need(record["problem"] == self.hash, "problem: the certificate is about another problem")
+        score = None
         if record["claim"] == "infeasible" and record["proof"] == [["best"]]:
             parts = self.parts(record["applicant"], hopeful=True)
             if (score := self.best_score(parts)) is not None:
@@ -1673,7 +1677,7 @@ class Checker:
             self.system(record).check_proof(record["proof"])
         if (best := record.get("best")) is not None:
             try:
-                found = self.summary(record["applicant"], best["action"])
+                found = self.summary(record["applicant"], best["action"], score)
                 need(
                     found == best, f"the action gives { ({k: x for k, x in found.items() if k != 'action'}) }"
                 )

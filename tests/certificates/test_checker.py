@@ -296,9 +296,11 @@ def test_the_stored_cutoff_must_follow_from_the_approve_text(link, shift):
         "probability <= 0.3",
         "probability < 0.5",
         "probability > 0.95",
+        "probability >= 0.05",
+        "probability <= 0.85",
     ]
-    texts += ["probability >= 0.05", "score < 2", "class == good", "class != 'good'", "class == 1.0"]
-    for text, at_tie in zip(texts, [True, False] * 5, strict=True):
+    texts += ["probability >= 0.9", "score < 2", "class == good", "class != 'good'", "class == 1.0"]
+    for text, at_tie in zip(texts, [True, False] * 6, strict=True):
         classes = Classes(("True", "good"), "probability" if at_tie else "score", 0.4, at_tie)
         model = replace(
             stump(1.0) if "0.5" in text and shift else linear_model({"x": 1}), link=link, classes=classes
@@ -431,3 +433,78 @@ def test_a_ratio_is_unbounded_as_its_divisor_nears_zero(sign, bend):
     assert certifier(posed).check_action(applicant, {"b": 0.001}) is None
     assert certifier(posed).check_action(applicant, {"b": 0}) == "divisor of x is not met"
     assert claim(posed, {"a": -sign, "b": 1}, [SCORE]) is None
+
+
+def test_a_strict_row_counts_only_with_a_positive_multiplier():
+    posed = problem({"x": 1}, {"x": integer(0, 1)}, "score >= 1", rules=[{"require": "x > 0"}])
+    assert claim(posed, {"x": 0}, [["sum", {"score": 1, "rule 1": 0}]])
+
+
+def test_each_part_of_a_record_is_checked_by_itself():
+    posed = two_features(**TIGHT, rules=[{"require": "income <= 3.1"}])
+    assert claim(posed, APPLICANT, [SCORE], problem="0" * 64)
+    assert claim(
+        posed,
+        APPLICANT,
+        [SCORE],
+        best={"action": {"income": 3.2}, "score": 4.4, "shortfall": 0.6, "proved": False},
+    )
+    best = {"action": {"x": 4}, "score": -1.0, "shortfall": 1.0, "proved": False}
+    assert claim(with_model(stump(5.0), {"x": integer(0, 4)}), {"x": 3}, [SCORE], best=best) is None
+
+
+@pytest.mark.parametrize("rule", ["x >= 2", "1 >= 2"])
+def test_a_rule_that_no_action_meets(rule):
+    posed = problem({"x": 1, "y": 1}, {"x": integer(0, 1)}, rules=[{"require": rule}])
+    assert claim(posed, {"x": 0, "y": 0}, [["best"]]) is None
+    assert certifier(posed).check_action({"x": 0, "y": 0}, {}) == "rule 1 is not met"
+
+
+@pytest.mark.parametrize(
+    ("features", "settings", "applicant", "action", "score"),
+    [
+        ({"x": integer(0, 9), "y": {}, "r": {"ratio": ["x", "y"], "times": 100}}, {"rules": [{"require": "change(r) == 50"}]}, {"x": 1, "y": 4}, {"x": 3}, 3),
+        ({"x": integer(0, 9), "y": integer(0, 9)}, {"rules": [{"require": "action(y) + change(y) == 0"}]}, {"x": 1, "y": None}, {}, 1),
+        ({"y": integer(0, 9)}, {"effects": [{"source": "y", "target": "x", "per_unit": "old(z)", "if_missing": "skip"}]}, {"x": 1, "y": 0, "z": None}, {"y": 1}, 1),
+        ({"y": integer(0, 9, start=0)}, {"effects": [{"source": "y", "target": "x", "per_unit": 2}], "special": [0]}, {"x": 1}, {"y": 1}, 3),
+        ({"y": {}}, {"rules": [{"require": "y == 'own'"}, {"require": "y != 'rent'"}]}, {"x": 1, "y": "own"}, {}, 1),
+        ({}, {"rules": [{"require": "x == '1'"}]}, {"x": 1}, {}, 1),
+    ],
+)  # fmt: skip
+def test_what_an_action_leads_to(features, settings, applicant, action, score):
+    for operator, fault in (">=", None), (">", "score is not met"):
+        posed = problem({"x": 1}, features, f"score {operator} {score}", **settings)
+        assert certifier(posed).check_action(applicant, action) == fault
+
+
+def test_an_effect_that_needs_a_missing_value():
+    posed = problem(
+        {"x": 1}, {"y": integer(0, 9)}, effects=[{"source": "y", "target": "x", "per_unit": "old(z)"}]
+    )
+    assert "needs z" in certifier(posed).check_action({"x": 1, "y": 0, "z": None}, {"y": 1})
+
+
+@pytest.mark.parametrize(
+    ("curve", "top"),
+    [
+        (Curve(offsets=(2.0,), slopes=(-3.0,)), 2 + 3 * 1.5),
+        (Curve((0.0,), (0.0, 1.0), (0.0, 2.0)), 1 + 2 * 2.5),
+        (Curve((0.0,), (7.0, 0.0), (0.0, 1.0), function="log"), 7),
+        (Curve((0.0,), (math.inf, 0.0), (1.0, 2.0)), 2 * 2.5),
+        (Curve(slopes=(-1.0,), function="log1p"), -math.log1p(-0.5)),
+    ],
+)
+def test_each_piece_of_a_curve_is_reached(curve, top):
+    """x moves from -1.5 to 2.5 in whole steps, and the model also takes the absolute value of its term."""
+    for cutoff, closed in (top * 0.75 + 1e-9, True), (top * 0.75 - 1e-9, False):
+        model, features = Model((Input("x", curve),), Additive()), {"x": real(-1.5, 2.5, step=1)}
+        posed = with_model(model, features, f"score >= {cutoff}", robust={"relative": 0.25})
+        assert (claim(posed, {"x": 0.5}, [["best"]]) is None) == closed
+        assert isinstance(certifier(posed).infeasible({"x": 0.5}), Unproved) != closed
+
+
+@pytest.mark.parametrize("costs", [[[0, 5], [9, 0]], [[9, 0], [0, 5]]])
+def test_a_cost_curve_that_falls(costs):
+    document = copy.deepcopy(problem({"x": 1}, {"x": integer(0, 9)}).document)
+    document["features"]["x"]["costs"] = costs
+    assert "falls" in checker.fault_of(checker.Checker(document).check_action({"x": 0}, {"x": 1}).costs)
