@@ -1,4 +1,4 @@
-"""Hard tree ensembles, fitted with fixed seeds to public credit data. Each comes with its held-out applicants."""
+"""Hard tree ensembles, fitted with fixed seeds to public credit data, each with held-out applicants."""
 
 from dataclasses import dataclass
 from pathlib import Path

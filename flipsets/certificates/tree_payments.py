@@ -1,4 +1,4 @@
-"""Closing a case with payments between an ensemble's trees, which the compiled search finds. It is not trusted."""
+"""Closing a case with payments between an ensemble's trees, found by the compiled search. Not trusted."""
 
 import math
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def _ranked_forest(trees: checker.Trees, inputs: int) -> "Forest":
 
 
 class Payer:
-    """For the requirement `name` on an ensemble's score. Each quantity is a block, and its pieces are the options."""
+    """For the requirement `name` on an ensemble's score. A quantity is a block; its pieces are options."""
 
     def __init__(self, system: Whole, name: str) -> None:
         self.system, self.name = system, name
@@ -56,7 +56,7 @@ class Payer:
     def advise(self, box: Box) -> list[Any] | None:
         """A step that closes the box, or else a split of it; None if the trees suggest neither."""
         from flipsets.search.tree_proof import find_dual
-        from flipsets.search.tree_root import Menu
+        from flipsets.search.tree_state import Menu
 
         reach, ledger = self.reach, self.reach.trees.payments
         rows = {
@@ -109,11 +109,8 @@ class Payer:
         """The checker accepts a bound on the signed sum of leaves that is below this."""
         trees = self.reach.trees
         bar = -self.goal.constant * Fraction(trees.form["divisor"]) - trees.payments.rounding
-        return (
-            float(bar)
-            - trees.sign * trees.form["intercept"]
-            - 1e-9 * float(self._forest.ensembles["span"][0])
-        )
+        noise = 1e-9 * self._forest.ensembles["span"][0]
+        return float(bar - trees.sign * trees.form["intercept"] - noise)
 
     def _missing_rank(self, read: int) -> int:
         return self.reach.trees.payments.rank(read, math.nan)
@@ -174,7 +171,7 @@ class Payer:
         return ["sum", multipliers, payments]
 
     def _steps(self, read: int, amounts: list[int], cuts: list[float], first: int, stop: int) -> list[int]:
-        """amount, rank, amount, ... for one tree. An axis may start with the missing value, whose rank is last."""
+        """amount, rank, amount, ... for one tree. A missing value may lead an axis, but ranks last."""
         steps = [amounts[first]]
         for index in range(first + 1, stop):
             if amounts[index] != steps[-1]:

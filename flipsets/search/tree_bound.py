@@ -4,11 +4,12 @@ Each tree pays each of its axes an amount that depends on the point, and each re
 payments and any prices that are not negative, no action within the capacities sums to more than
 
     the sum over trees of the best (leaf - the least that it pays)
-    + the sum over blocks of the best (a state's income - the price of what it uses) + the price of the capacities.
+    + the sum over blocks of the best (a state's income - the price of what it uses) + the price of the
+    capacities.
 
-With no payments this is the sum of each tree's best leaf. A sweep improves the payments an axis at a time: it pools
-what every tree can reach at each point, which shows where the trees disagree, and shares each point's shortfall
-out again among the trees. Payments and prices are passed on to the children of a box.
+With no payments this is the sum of each tree's best leaf. A sweep improves the payments an axis at a time: it
+pools what every tree can reach at each point, which shows where the trees disagree, and shares each point's
+shortfall out again among the trees. Payments and prices are passed on to the children of a box.
 """
 
 from typing import Any
@@ -18,6 +19,11 @@ import numpy as np
 from flipsets.arrays import Floats
 from flipsets.compiled import inner
 from flipsets.search.tree_state import Records, Search, Stack, spend
+
+#: The most sweeps in a box. One that leaves `STALL` of the gap is the last, unless the box starts a pass.
+SWEEPS, STALL = 10, 0.85
+#: The most that a price changes between sweeps, in the first box of a pass and in the others.
+FIRST_RATE, RATE = 0.4, 0.15
 
 
 @inner
@@ -36,7 +42,7 @@ def link_trees(search: Search, stack: Stack, depth: int) -> None:
             link, stop = search.links[links], start
             link.tree, link.first = leaves[conditions[start].leaf].tree, end
             tree = search.trees[link.tree]
-            tree.first_axis, tree.last_axis = index if tree.first_axis < 0 else tree.first_axis, index
+            tree.axes += 1
             slots[0].mark = slots[extent.size].mark = links
             segments[end].low = 0
             end += 1
@@ -114,24 +120,22 @@ def _pool(search: Search, axis: Any, points: Records) -> tuple[float, int]:
 
 
 @inner
-def _share(search: Search, axis: Any, number: int, size: int, peak: int, forward: bool, span: float) -> None:
-    """Set each segment's payment to its marginal plus a share of the slack, such that no point is overdrawn."""
+def _share(search: Search, axis: Any, size: int, peak: int, span: float) -> None:
+    """Set each segment's payment to its marginal plus a share of the slack, overdrawing no point."""
     slots, table, segments = search.slots[axis.slot :], search.table, search.segments
     for slot in slots[: size + 1]:
         slot.load = 0.0
     for link in search.links[axis.first_link : axis.stop_link]:
-        tree = search.trees[link.tree]
-        weight = search.tune[0] if (tree.last_axis if forward else tree.first_axis) == number else 1.0
-        weight = 0.0 if tree.first_axis == tree.last_axis else weight
+        weight = 1.0 if search.trees[link.tree].axes > 1 else 0.0  # slack only helps on another axis
         for index in range(link.first, link.stop):
             segment = segments[index]
             segment.weight = 0.0 if (segment.low <= peak) & (peak < segment.high) else weight
             slots[segment.low].load += segment.weight
             slots[segment.high].load -= segment.weight
-    load = search.tune[1]
+    load = 1.0
     for index in range(size):
         load += slots[index].load
-        table[0, index] = min(slots[index].slack / max(load, 1.0), span)
+        table[0, index] = min(slots[index].slack / load, span)
     power = 0
     while 2 << power <= size:
         for index in range(size + 1 - (2 << power)):
@@ -147,7 +151,7 @@ def _share(search: Search, axis: Any, number: int, size: int, peak: int, forward
 
 @inner
 def _pay(search: Search, stack: Stack, axis: Any, points: Records, conditions: Records) -> float:
-    """Make the payments, less each tree's least, which becomes its best reduced leaf. Returns the sum of those."""
+    """Pay, less each tree's least payment, which becomes its best reduced leaf. Returns the sum of those."""
     slots, segments, kept = search.slots[axis.slot :], search.segments, 0.0
     for slot in slots[: len(points) + 1]:
         slot.change = 0.0
@@ -218,15 +222,13 @@ def reprice(search: Search, prices: Floats, gap: float, span: float, rate: float
             for number, block in enumerate(search.blocks):
                 used += search.use[index, block.pick] - search.least[index, number]
             if used > resource.room:
-                prices[index] = max(prices[index], search.tune[2] * min(gap, span) / used)
+                prices[index] = max(prices[index], 2 * min(gap, span) / used)
             prices[index] *= 1 + rate * min(used / resource.room - 1, 1.0)
             prices[index] = min(prices[index], 100 * span / resource.room)
 
 
 @inner
-def sweep(
-    search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, forward: bool, prune: bool
-) -> float:
+def sweep(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, prune: bool) -> float:
     """Improve the payments on each axis in turn. Returns how far the bound then is above the target.
 
     The bound holds once every axis has been paid. From then on a sweep may `prune`: drop the states that the
@@ -237,9 +239,8 @@ def sweep(
         return gap
     for tree in search.trees[ensemble.first : ensemble.stop]:
         gap += tree.best
-    for turn in range(len(search.axes)):
-        number = turn if forward else len(search.axes) - 1 - turn
-        axis, extent = search.axes[number], stack.extents[depth, number]
+    for number, axis in enumerate(search.axes):
+        extent = stack.extents[depth, number]
         if axis.ensemble != goal or extent.first == extent.stop:
             continue
         points = stack.points[extent.point : extent.point + extent.size]
@@ -253,7 +254,7 @@ def sweep(
                 break
             for index in range(len(points)):
                 search.states[points[index].state].alive &= search.slots[axis.slot + index].slack <= gap
-        _share(search, axis, number, len(points), peak, forward, ensemble.span)
+        _share(search, axis, len(points), peak, ensemble.span)
         block.best, block.pick = best - _pay(search, stack, axis, points, conditions), points[peak].state
     search.goals[goal].gap = gap
     return gap
@@ -261,18 +262,15 @@ def sweep(
 
 @inner
 def tighten(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, fresh: bool) -> bool:
-    """Lower one ensemble's bound, and drop the states and leaves that it rules out. False if it rules out all."""
-    gap, tune = np.inf, search.tune
-    for count in range(int(tune[9] if fresh else tune[10])):
+    """Lower one ensemble's bound, and drop the states and leaves that it rules out. False if that is all."""
+    gap = last_gap = np.inf
+    for count in range(SWEEPS):
         if count:
-            reprice(search, stack.prices[depth, goal], gap, ensemble.span, tune[16] if fresh else tune[3])
-        last_gap, gap = (
-            gap,
-            sweep(search, stack, depth, goal, ensemble, count % 2 == 0 or tune[4] > 0, count > 0),
-        )
+            reprice(search, stack.prices[depth, goal], gap, ensemble.span, FIRST_RATE if fresh else RATE)
+        last_gap, gap = gap, sweep(search, stack, depth, goal, ensemble, count > 0)
         if gap < 0:
             return False
-        if gap > tune[5] * last_gap and not fresh:
+        if gap > STALL * last_gap and not fresh:
             break
     for leaf in stack.leaves[stack.boxes[depth].first : stack.boxes[depth].stop]:
         if ensemble.first <= leaf.tree < ensemble.stop and leaf.reduced < search.trees[leaf.tree].best - gap:

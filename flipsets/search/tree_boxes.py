@@ -6,13 +6,12 @@ import numpy as np
 
 from flipsets.compiled import inner
 from flipsets.search.tree_forest import Forest, approves
-from flipsets.search.tree_root import precedes
-from flipsets.search.tree_state import COST, EQUAL, TIE, Search, Stack, spend
+from flipsets.search.tree_state import COST, EQUAL, TIE, Search, Stack, precedes, spend
 
 
 @inner
 def narrow(forest: Forest, search: Search, stack: Stack, parent: int, depth: int, side: int) -> bool:
-    """Make box `depth` from one side of `parent`, which it may overwrite. False if it holds no better action."""
+    """Make box `depth` from one side of `parent`, which it may overwrite. False if none of it is better."""
     old = stack.boxes[parent]
     spend(search.budget, 3 * (old.stop_condition - stack.boxes[max(parent - 1, 0)].stop_condition) + 200)
     for block in search.blocks:
@@ -42,7 +41,7 @@ def narrow(forest: Forest, search: Search, stack: Stack, parent: int, depth: int
 
 @inner
 def _filter_states(search: Search, stack: Stack, depth: int) -> bool:
-    """Find the room left in each resource and each block's cheapest state; drop states that need more room."""
+    """Find each resource's room, drop the states that need more, and find each block's cheapest."""
     status, states, use = search.status[0], search.states, search.use
     changed = True
     while changed:
@@ -135,7 +134,7 @@ def _copy_leaves(forest: Forest, search: Search, stack: Stack, parent: int, dept
     while index < stop:
         number, top, free = leaves[index].tree, -np.inf, forest.trees[leaves[index].tree].worst
         tree = search.trees[number]
-        tree.first, tree.first_axis = end, -1
+        tree.first, tree.axes = end, 0
         while index < stop and leaves[index].tree == number:
             note, value = search.notes[index - first], leaves[index].value
             if note.moved >= 0:

@@ -22,10 +22,14 @@ def keep_together(search: Search, stack: Stack, depth: int) -> float:
 
 @inner
 def _best_cut(search: Search, stack: Stack, depth: int, number: int) -> tuple[float, int]:
-    """How much the trees disagree along an axis, and the cut that halves the disagreement."""
-    axis, extent = search.axes[number], stack.extents[depth, number]
+    """The merit of an axis's best cut, and that cut.
+
+    A cut weighs as much as the trees change across it, and less if the bound already disfavours one side. The
+    best is heavy itself, and has much weight on both sides.
+    """
+    axis, extent, segments = search.axes[number], stack.extents[depth, number], search.segments
     slots, points = search.slots[axis.slot :], stack.points[extent.point : extent.point + extent.size]
-    gap, before, after = search.goals[axis.ensemble].gap + 1e-300, np.inf, np.inf
+    gap, before, after = search.goals[axis.ensemble].gap + 1e-100, np.inf, np.inf
     for left in range(len(points)):
         right = len(points) - 1 - left
         if search.states[points[left].state].alive:
@@ -34,31 +38,32 @@ def _best_cut(search: Search, stack: Stack, depth: int, number: int) -> tuple[fl
             after = min(after, slots[right].slack)
         slots[left + 1].before, slots[right].after, slots[left].change = before, after, 0.0
     for link in search.links[axis.first_link : axis.stop_link]:
-        tree = search.trees[link.tree]
-        weight = 0.0 if tree.first_axis == tree.last_axis else 1.0
+        weight = 1.0 if search.trees[link.tree].axes > 1 else 0.0  # the bound is exact for the others
         for index in range(link.first + 1, link.stop):
-            jump = abs(search.segments[index].marginal - search.segments[index - 1].marginal)
-            slots[search.segments[index].low].change += weight * jump + 1e-9 * gap + 1e-200
+            jump = abs(segments[index].marginal - segments[index - 1].marginal)
+            slots[segments[index].low].change += weight * np.sqrt(jump / gap) + 1e-9
     total = 0.0
     for slot in slots[1 : len(points)]:
         slack = max(slot.before, slot.after)
-        slot.change *= np.exp(-search.tune[7] * min(slack / gap, 1.0)) if slack < np.inf else 0.0
+        slot.change *= np.exp(-1.5 * min(slack / gap, 1.0)) if slack < np.inf else 0.0
         total += slot.change
-    part = 0.0
+    best, best_cut, before = 0.0, 0, 0.0
     for cut in range(1, len(points)):
-        part += slots[cut].change
-        if part > total * 0.5:
-            return total / gap, cut
-    return 0.0, 0
+        weight = slots[cut].change
+        merit = (before + weight) * max(total - before, weight) * np.sqrt(weight)
+        if merit > best:
+            best, best_cut = merit, cut
+        before += weight
+    return best, best_cut
 
 
 @inner
 def choose_cut(search: Search, stack: Stack, depth: int) -> tuple[int, int]:
-    """The axis on which the trees disagree most, and its cut. The axis is -1 if no tree cuts the live states."""
+    """The axis on which the trees disagree most, or -1 if none cuts the live states; and its cut."""
     best, chosen, chosen_cut = 0.0, -1, 0
     for number, axis in enumerate(search.axes):
         if axis.first_link < axis.stop_link:
-            merit, cut = _best_cut(search, stack, depth, np.int64(number))
+            merit, cut = _best_cut(search, stack, depth, number)
             if merit > best:
                 best, chosen, chosen_cut = merit, number, cut
     return chosen, chosen_cut
@@ -75,7 +80,7 @@ def split_on_trees(search: Search, stack: Stack, depth: int) -> bool:
     for offset in range(extent.size):
         second = (offset < chosen_cut) != (slot.before < slot.after)
         search.states[stack.points[extent.point + offset].state].belief = second
-    _divide(search, stack, depth, np.int64(axis.block))
+    _divide(search, stack, depth, axis.block + 0)
     return True
 
 

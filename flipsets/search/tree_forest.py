@@ -44,13 +44,13 @@ class Forest(NamedTuple):
     thresholds: Floats
     depth: int
     leaf_depths: int
-    tune: Floats
 
 
 def prepare_forest(
     ensembles: Sequence[tuple[Trees, Cutoff]], block: Ints, slot: Ints, offsets: Sequence[int] = (0,)
 ) -> Forest:
-    """Join ensembles, whose inputs are numbered one after another: each ensemble's from its entry in `offsets`.
+    """Join ensembles, whose inputs are numbered one after another: each ensemble's from its entry in
+    `offsets`.
 
     `block[input]` is the block whose option decides the input, or -1; `slot[input]` is its row of values.
     """
@@ -72,10 +72,7 @@ def prepare_forest(
         summaries[index] = (first_tree, first_tree + len(own), *_summary(form, cutoff))
         first_node, first_tree = first_node + len(part), first_tree + len(own)
     thresholds = _number_cuts(nodes, inputs)
-    return Forest(nodes, trees, inputs, summaries, thresholds, *_depths(nodes, trees["root"]), np.array(TUNE))
-
-
-TUNE = [0.0, 0.0, 0.3, 0.15, 0, 0.8, 3, 4.0, 20, 20, 8, 8, 8, 0.3, 1.0, 1.2, 0.3, 200, 0.9, 0]
+    return Forest(nodes, trees, inputs, summaries, thresholds, *_depths(nodes, trees["root"]))
 
 
 def _summary(form: Trees, cutoff: Cutoff) -> tuple[Any, ...]:
@@ -129,7 +126,7 @@ def child(node: Any, value: float) -> Any:
 
 @inner
 def approves(ensemble: Any, leaves: Floats) -> bool:
-    """The model's own verdict on one leaf per tree. It rises with every leaf, so it is exact for bounds too."""
+    """The model's own verdict on one leaf per tree. It rises with every leaf, so it serves for bounds too."""
     total = ensemble.intercept
     for tree in range(ensemble.first, ensemble.stop):
         total += leaves[tree]

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from flipsets.arrays import Floats
 from flipsets.compiled import inner
 from flipsets.search.tree_forest import NOISE, Forest, approves, child
-from flipsets.search.tree_root import Menu, precedes
-from flipsets.search.tree_state import COST, FIRST_ROW, TIE, Search, Stack, spend
+from flipsets.search.tree_state import COST, FIRST_ROW, TIE, Menu, Search, Stack, precedes, spend
+
+#: After a step back, so many moves pass before the same block may move again.
+REST = 3
 
 
 @inner
@@ -23,9 +24,9 @@ def add_up(search: Search) -> int:
 
 
 @inner
-def offer(forest: Forest, menu: Menu, search: Search, reached: Floats) -> bool:
+def offer(forest: Forest, menu: Menu, search: Search) -> bool:
     """Make the picked states the incumbent if they are allowed, approved and better. True if they are."""
-    status, broken = search.status[0], add_up(search)
+    status, reached, broken = search.status[0], search.reached, add_up(search)
     cost, tie = search.resources[COST].total, search.resources[TIE].total
     if broken or cost > status.limit or not precedes(cost, tie, status.cost, status.tie):
         return False
@@ -59,7 +60,8 @@ def offer(forest: Forest, menu: Menu, search: Search, reached: Floats) -> bool:
 def _survey(forest: Forest, search: Search, stack: Stack, depth: int) -> None:
     """Sum the leaves at the picked states, and put in `table[goal, state]` what a move to each state adds.
 
-    A dropped leaf counts as its tree's worst, and a move along several axes as the sum of the moves along each.
+    A dropped leaf counts as its tree's worst, and a move along several axes as the sum of the moves along
+    each.
     """
     box, notes, gains = stack.boxes[depth], search.notes, search.table
     first, leaves = box.first, stack.leaves[box.first : box.stop]
@@ -106,12 +108,11 @@ def _survey(forest: Forest, search: Search, stack: Stack, depth: int) -> None:
 
 
 @inner
-def improve(
-    forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int, reached: Floats, moves: int
-) -> None:
+def improve(forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int, moves: int) -> None:
     """From the picked states, cross the decision boundary back and forth, one block at a time.
 
-    While denied, take the move that gains most for its cost; once approved, the one that saves most for its loss.
+    While denied, take the move that gains most for its cost; once approved, the one that saves most for its
+    loss.
     """
     use, goals, resources = search.use, search.goals, search.resources
     for block in search.blocks:
@@ -122,7 +123,7 @@ def improve(
         for goal in goals:
             approved &= goal.total >= goal.target
         if approved:
-            offer(forest, menu, search, reached)
+            offer(forest, menu, search)
             approved = not search.status[0].maximise
         best, best_block, best_state = 0.0, -1, 0
         for number, block in enumerate(search.blocks):
@@ -148,4 +149,4 @@ def improve(
         if best_block < 0:
             return
         search.blocks[best_block].pick = best_state
-        search.blocks[best_block].rests_until = move + int(search.tune[6]) if approved else 0
+        search.blocks[best_block].rests_until = move + REST if approved else 0

@@ -1,25 +1,30 @@
-"""The dual bound of one box, in a form that a proof can state. Nothing is dropped that a checker would keep."""
+"""The dual bound of one box, in a form that a proof can state: with no state or leaf dropped."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from flipsets.arrays import Floats, Ints
+from flipsets.arrays import Floats
 from flipsets.compiled import inner, kernel
+from flipsets.references import by_reference
 from flipsets.search.tree_bound import link_trees, reprice, sweep
 from flipsets.search.tree_branching import choose_cut
 from flipsets.search.tree_forest import Forest
-from flipsets.search.tree_root import Menu, new_stack, start_search
-from flipsets.search.tree_state import EQUAL, FIRST_ROW, Records, Search, Stack, record
+from flipsets.search.tree_root import new_stack, start_search
+from flipsets.search.tree_state import EQUAL, FIRST_ROW, Menu, Records, Search, Stack, record
 
 #: A tree pays `amount` where an input is at least its value under `option`. `opens` marks its first segment.
 PAYMENT = record(amount="f8", tree="i8", input="i8", option="i8", opens="?")
+#: Checking a case takes as long as hundreds of sweeps. Ten sweeps that leave `STALL` of the gap are the last.
+SWEEPS, STALL = 200, 0.9
 
 
 class Dual(NamedTuple):
-    """`gap` is the bound less the target. If it is negative, the side rows' prices and the payments show that.
+    """`gap` is the bound less the target. If it is negative, the side rows' prices and the payments show
+    that.
 
-    Otherwise the box is best split on `input`, below its value under `option`; `input` is -1 if no tree cuts it.
+    Otherwise the box is best split on `input`, below its value under `option`; `input` is -1 if no tree cuts
+    it.
     """
 
     gap: float
@@ -36,7 +41,7 @@ def _open_root(search: Search, stack: Stack) -> None:
         leaf = stack.leaves[index]
         tree = search.trees[leaf.tree]
         if not index or stack.leaves[index - 1].tree != leaf.tree:
-            tree.first, tree.first_axis, tree.best = index, -1, leaf.value
+            tree.first, tree.axes, tree.best = index, 0, leaf.value
         tree.stop = index + 1
         tree.best = search.tops[leaf.tree] = max(tree.best, leaf.value)
     for state in search.states:
@@ -68,32 +73,37 @@ def _list_payments(search: Search, stack: Stack, payments: Records) -> int:
     return count
 
 
+@inner
+def _descend(search: Search, stack: Stack, ensemble: Any) -> float:
+    """Sweep until the gap is negative or stops falling, and return it."""
+    gap = checkpoint = np.inf
+    for count in range(SWEEPS):
+        if count:
+            reprice(search, stack.prices[0, 0], gap, ensemble.span, 2 / (10 + count))
+        gap = sweep(search, stack, 0, 0, ensemble, False)
+        if gap < 0 or (count % 10 == 9 and gap > STALL * checkpoint):
+            break
+        checkpoint = gap if count % 10 == 9 else checkpoint
+    return gap
+
+
 @kernel
 def find_dual(forest: Forest, menu: Menu, target: float) -> Dual:
-    """Sweep until the first ensemble's sum of leaves is clearly below `target`, or the bound stops falling."""
-    budget: Ints = np.zeros(2, np.int64)
-    search, root = start_search(forest, menu, np.float64(np.inf), np.int64(1), budget)
-    stack, zero, ensemble = new_stack(search, root, np.int64(1)), np.int64(0), forest.ensembles[0]
+    """Try to show that the first ensemble's sum of leaves is below `target` wherever the side rows hold."""
+    memory, root = start_search(by_reference(forest), by_reference(menu), np.inf, 1, np.zeros(2, np.int64))
+    search = by_reference(memory)
+    boxes = new_stack(search, by_reference(root), 1)
+    stack = by_reference(boxes)
     _open_root(search, stack)
-    link_trees(search, stack, zero)
-    search.goals[0].target, prices = target, stack.prices[0, 0]
-    gap = checkpoint = np.inf
-    tune = forest.tune
-    for count in range(int(tune[17])):
-        if count:
-            reprice(search, prices, abs(gap), ensemble.span, 3 / (10 + count))
-        gap = sweep(search, stack, zero, zero, ensemble, count % 2 == 0 or tune[4] > 0, np.bool_(False))
-        if gap < 0:
-            break
-        if count % 10 == 9:
-            if gap > tune[18] * checkpoint:
-                break
-            checkpoint = gap
-    payments = np.empty(len(search.segments), PAYMENT)
-    if gap < 0:
-        return Dual(gap, prices[FIRST_ROW:], payments[: _list_payments(search, stack, payments)], -1, -1)
-    axis, cut = choose_cut(search, stack, zero)
-    if axis < 0:
-        return Dual(gap, prices[FIRST_ROW:], payments[:0], -1, -1)
-    option = search.states[stack.points[stack.extents[0, axis].point + cut].state].option
-    return Dual(gap, prices[FIRST_ROW:], payments[:0], np.int64(search.axes[axis].input), np.int64(option))
+    link_trees(search, stack, 0)
+    search.goals[0].target = target
+    gap, payments = _descend(search, stack, forest.ensembles[0]), np.empty(len(search.segments), PAYMENT)
+    count = _list_payments(search, stack, payments) if gap < 0 else 0
+    axis, cut = choose_cut(search, stack, 0) if gap >= 0 else (-1, 0)
+    read = option = -1
+    if axis >= 0:
+        read, option = (
+            search.axes[axis].input,
+            memory.states[root.points[root.extents[axis].point + cut].state].option,
+        )
+    return Dual(gap, boxes.prices[0, 0, FIRST_ROW:], payments[:count], read, option)

@@ -1,10 +1,10 @@
 """The working memory of the tree search.
 
-A *state* is an option of a block that no other option dominates. An *axis* lists a block's states in the order
-of one input, as *points*, so that every split is a cut in that list. A *box* is a set of states for each block,
-with the leaves that it can still reach; a leaf holds a *condition*, a range of points, on each axis that can
-still lead away from it. Boxes are stacked, each a compacted copy of its parent. Cost, tie and side rows are all
-*resources*: sums over the chosen states that must stay within a capacity.
+A *state* is an option of a block that no other option dominates. An *axis* lists a block's states in the
+order of one input, as *points*, so that every split is a cut in that list. A *box* is a set of states for
+each block, with the leaves that it can still reach; a leaf holds a *condition*, a range of points, on each
+axis that can still lead away from it. Boxes are stacked, each a compacted copy of its parent. Cost, tie and
+side rows are all *resources*: sums over the chosen states that must stay within a capacity.
 """
 
 from typing import Any, NamedTuple
@@ -29,7 +29,8 @@ EQUAL = 1e-12
 DROPPED, FIRST, SECOND = 0, 1, 2
 
 STATE = record(belief="f8", option="u4", alive="?")
-#: `first` to `stop` are its axes, of which it has at least one. `pick` is its state in the action being tried.
+#: `first` to `stop` are its axes, of which it has at least one. `pick` is its state in the action being
+#: tried.
 BLOCK = record(best="f8", first="u4", stop="u4", pick="u4", cheapest="u4", kept="u4", rests_until="i4")
 #: `slot` starts its slots, one for each point and one more. Links and segments are those of the current box.
 AXIS = record(
@@ -55,8 +56,8 @@ CONDITION = record(paid="f8", leaf="u4", low="u4", high="u4", first="u4", stop="
 #: A tree's conditions on one axis cut it into segments, `first` to `stop`.
 LINK = record(tree="u4", first="u4", stop="u4")
 SEGMENT = record(marginal="f8", payment="f8", weight="f8", low="u4", high="u4")
-#: A tree's leaves and outermost axes in the current box, and its best reduced value.
-LIVE_TREE = record(best="f8", first="u4", stop="u4", first_axis="i4", last_axis="i4")
+#: A tree's leaves and number of axes in the current box, and its best reduced value.
+LIVE_TREE = record(best="f8", first="u4", stop="u4", axes="u4")
 #: Scratch for a point of an axis, or for the cut just before it.
 SLOT = record(
     income="f8",
@@ -71,14 +72,35 @@ SLOT = record(
 )
 #: Scratch for a leaf.
 NOTE = record(extra="f8", count="u4", moved="i4")
-#: `total` is the use by the action being tried.
+#: `room` is the capacity less the least use; `total` is the picked states' use.
 RESOURCE = record(capacity="f8", room="f8", total="f8", scale="f8")
 #: The sum of leaves to reach, how far the bound is above it, and the sum for the action being tried.
 GOAL = record(target="f8", gap="f8", total="f8")
-#: The incumbent's cost and tie, and the limits on cost set by the caller and for this pass.
+#: `cost` and `tie` are the incumbent's, and `limit` is the most that any action may cost. A pass looks only
+#: under its `ceiling`, which may be `rising` towards the cost.
 STATUS = record(
-    cost="f8", tie="f8", limit="f8", ceiling="f8", boxes="i8", found="?", maximise="?", hopeful="?"
+    cost="f8",
+    tie="f8",
+    limit="f8",
+    ceiling="f8",
+    boxes="i8",
+    rising="?",
+    found="?",
+    maximise="?",
+    hopeful="?",
 )
+
+
+class Menu(NamedTuple):
+    """What one applicant can choose from; see `cheapest_in_forest`."""
+
+    today: Floats
+    starts: Ints
+    cost: Floats
+    tie: Floats
+    values: Floats
+    gain: Floats
+    need: Floats
 
 
 class Stack(NamedTuple):
@@ -107,7 +129,13 @@ class Search(NamedTuple):
     links: Records
     segments: Records
     table: Floats  # [power of two, point]: range minima, and other scratch
-    tune: Floats
+    reached: Floats  # each tree's leaf under the action being tried
+
+
+@inner
+def precedes(cost: float, tie: float, other_cost: float, other_tie: float) -> bool:
+    """Cheaper, or as cheap with a smaller tie."""
+    return tie < other_tie if abs(cost - other_cost) <= EQUAL * abs(cost) else cost < other_cost
 
 
 @inner

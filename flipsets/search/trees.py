@@ -1,113 +1,117 @@
-"""Branch and bound for tree ensembles: depth first over boxes, under a rising ceiling on the cost."""
+"""Branch and bound for tree ensembles: depth first over boxes, each narrowed, bounded and then split."""
+
+from typing import Any
 
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
 from flipsets.compiled import inner, routine
+from flipsets.references import by_reference
 from flipsets.search.tree_bound import link_trees, tighten
 from flipsets.search.tree_boxes import narrow
 from flipsets.search.tree_branching import keep_together, split_on_row, split_on_trees
 from flipsets.search.tree_forest import Forest, prepare_forest
 from flipsets.search.tree_moves import add_up, improve, offer
-from flipsets.search.tree_root import Menu, new_stack, start_search
-from flipsets.search.tree_state import FIRST, Search, Stack, exhausted
+from flipsets.search.tree_root import new_stack, start_search
+from flipsets.search.tree_state import FIRST, Menu, Search, Stack, exhausted
 
 __all__ = ["Forest", "best_in_forest", "cheapest_in_forest", "prepare_forest"]
 
 FOUND, COMPLETE = 1, 2
-#: How a pass ends.
-FINISHED, STOPPED, RESTART, OVERFLOW = range(4)
+#: Moves of local search: from the cheapest point at the start, and from the bound's point in every so many
+#: boxes.
+FIRST_MOVES, MOVES, BOXES_PER_SEARCH = 10, 6, 10
+#: A box that loses this share of its states to the bound is narrowed again before it is split.
+SHRUNK = 0.4
+#: Splits made under one ceiling suit a much lower one badly: an incumbent this far below it starts a new
+#: pass.
+RESTART = 0.8
+#: Work grows exponentially with the ceiling. After so many boxes the incumbent may well be too dear, so
+#: passes start again from `LOW_CEILING` of its cost, and rise by `RISE`.
+PATIENCE, LOW_CEILING, RISE = 300, 0.8, 1.12
 
 
 @inner
-def _expand(
-    forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int, reached: Floats, fresh: bool
-) -> bool:
-    """Bound a box that was just narrowed, look for an incumbent in it, and split it. False if it is closed."""
-    status, box, tune = search.status[0], stack.boxes[depth], search.tune
+def _expand(forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int, fresh: bool) -> bool:
+    """Bound a box that was just narrowed, look for an incumbent, and split it. False if it is closed."""
+    status, box = search.status[0], stack.boxes[depth]
     status.boxes += 1
     for block in search.blocks:
         block.pick = block.cheapest
     broken, decided = add_up(search), box.first == box.stop
-    if not broken and (status.hopeful or decided):
-        if (offer(forest, menu, search, reached) and not status.maximise) or decided:
-            return False
+    promising = status.hopeful or decided
+    if promising and not broken and ((offer(forest, menu, search) and not status.maximise) or decided):
+        return False
     if fresh and not status.found:
-        improve(forest, menu, search, stack, depth, reached, int(tune[8]))
-        if status.found:
+        improve(forest, menu, search, stack, depth, FIRST_MOVES)
+        if status.found:  # a much smaller box is worth more than a bound on this one
             keep_together(search, stack, depth)
             return True
     link_trees(search, stack, depth)
     for goal in range(len(search.goals)):
         if not tighten(search, stack, depth, goal, forest.ensembles[goal], fresh):
             return False
-    if fresh or status.boxes % int(tune[11]) == 0:
-        improve(forest, menu, search, stack, depth, reached, int(tune[12]))
+    if fresh or status.boxes % BOXES_PER_SEARCH == 0:
+        improve(forest, menu, search, stack, depth, MOVES)
     dropped = keep_together(search, stack, depth)
-    if dropped > tune[13]:
-        return True
-    if broken and (status.hopeful or decided) and split_on_row(search, stack, depth, broken):
+    if dropped > SHRUNK or (promising and broken and split_on_row(search, stack, depth, broken)):
         return True
     return split_on_trees(search, stack, depth) or dropped > 0
 
 
 @inner
-def _explore(forest: Forest, menu: Menu, search: Search, stack: Stack, reached: Floats) -> int:
-    """One pass under the current ceiling. The last child of a box takes its place on the stack."""
-    status, boxes = search.status[0], stack.boxes
-    had_incumbent, parent, fresh = status.found or status.maximise, np.int64(0), np.bool_(True)
-    boxes[0].pending = FIRST
-    while parent or fresh:
-        box = boxes[parent]
-        if exhausted(search.budget):
-            return STOPPED
-        if status.found and not had_incumbent:
-            return RESTART
-        side = np.int64(box.pending)
-        depth = parent if parent and side == box.last else parent + 1
-        box.pending += 1
-        if (
-            depth == len(boxes)
-            or 2 * box.stop - box.first >= len(stack.leaves)
-            or box.stop_condition + boxes[0].stop_condition > len(stack.conditions)
-        ):
-            return OVERFLOW
-        is_open = narrow(forest, search, stack, parent, depth, side)
-        is_open = is_open and _expand(forest, menu, search, stack, depth, reached, fresh)
-        parent, fresh = depth if is_open else depth - 1, np.bool_(False)
-    return FINISHED
+def _plan_pass(status: Any, finished: bool) -> bool:
+    """Set the ceiling of a new pass, if one is due."""
+    if finished:
+        if status.ceiling >= min(status.cost, status.limit):
+            return False
+        status.ceiling = min(RISE * status.ceiling, status.cost)
+    elif status.cost < RESTART * status.ceiling:
+        status.ceiling, status.boxes, status.rising = status.cost, 0, False
+    elif status.boxes > PATIENCE and not status.rising and 1e-300 < status.cost < np.inf:
+        status.ceiling, status.rising = LOW_CEILING * status.cost, True
+    else:
+        return False
+    return True
 
 
 @routine
-def _solve(forest: Forest, menu: Menu, limit: float, maximise: bool, budget: Ints, choice: Ints) -> int:
-    search, root = start_search(forest, menu, limit, 1 if maximise else len(forest.ensembles), budget)
+def _solve(forest: Forest, given: Menu, limit: float, maximise: bool, budget: Ints, choice: Ints) -> int:
+    """Box 0 is the root, and stays. The last child of any other box takes its place on the stack."""
+    menu = by_reference(given)
+    memory, root = start_search(forest, menu, limit, 1 if maximise else len(forest.ensembles), budget)
     for extent in root.extents:
         if not extent.size:
             return COMPLETE
-    status, reached = search.status[0], np.empty(len(search.trees), np.float64)
-    status.cost = status.tie = np.inf
-    status.limit = status.ceiling = limit
-    status.found, status.maximise, status.boxes = False, maximise, 0
+    search, status = by_reference(memory), memory.status[0]
+    status.cost, status.tie, status.found, status.maximise = np.inf, np.inf, False, maximise
+    status.limit, status.ceiling, status.boxes, status.rising = limit, limit, 0, False
     for index, goal in enumerate(search.goals):
         goal.target = -forest.ensembles[index].span if maximise else forest.ensembles[index].target
-    copies = np.int64(12)
-    stack = new_stack(search, root, copies)
-    while True:
-        outcome = _explore(forest, menu, search, stack, reached)
-        if outcome == OVERFLOW:
-            copies *= 4
-            stack = new_stack(search, root, copies)
-        elif outcome == RESTART:
-            status.ceiling = forest.tune[14] * status.cost
-        elif outcome == STOPPED or status.ceiling >= min(status.cost, limit):
-            break
-        else:
-            status.ceiling = min(status.ceiling * forest.tune[15], limit)
-    forest.tune[19] = status.boxes
-    if status.found:
-        for index, block in enumerate(search.blocks):
-            choice[index] = search.states[block.kept].option
-    return FOUND * status.found + COMPLETE * (outcome == FINISHED)
+    copies, parent, fresh = 12, 0, True
+    stack = new_stack(search, by_reference(root), copies)
+    while (parent or fresh) and not exhausted(budget):
+        if fresh:
+            parent, stack.boxes[0].pending = 0, FIRST
+        box = stack.boxes[parent]
+        side = box.pending
+        depth, box.pending = parent if parent and side == box.last else parent + 1, side + 1
+        if (
+            depth == len(stack.boxes)
+            or box.stop + len(root.leaves) >= len(stack.leaves)
+            or box.stop_condition + len(root.conditions) > len(stack.conditions)
+        ):
+            copies, fresh = 4 * copies, True
+            stack = new_stack(search, by_reference(root), copies)
+            continue
+        is_open = narrow(forest, search, by_reference(stack), parent, depth, side)
+        is_open = is_open and _expand(forest, menu, search, by_reference(stack), depth, fresh)
+        parent = depth if is_open else depth - 1
+        fresh = _plan_pass(status, not parent)
+    found = status.found
+    for index in range(len(memory.blocks) if found else 0):
+        choice[index] = memory.states[memory.blocks[index].kept].option
+    return (FOUND if found else 0) + (0 if parent or fresh else COMPLETE)
 
 
 @routine
@@ -128,11 +132,12 @@ def cheapest_in_forest(
 
     Block `b` has the options `starts[b]` to `starts[b + 1]`; an infinite cost forbids one. An option sets the
     inputs of its block to `values[slot, option]`, and all others are as `today`. The choice must cost at most
-    `ceiling`, and its `gain[row]` must add up to `need[row]`. Work is taken from `budget[0]`; the search stops
-    when that runs out or `budget[1]` is set. Returns FOUND if `choice` is filled, plus COMPLETE if nothing is better.
+    `ceiling`, and its `gain[row]` must add up to `need[row]`. Work is taken from `budget[0]`; the search
+    stops when that runs out or `budget[1]` is set. Returns FOUND if `choice` is filled, plus COMPLETE if
+    nothing is better.
     """
     menu = Menu(today, starts, cost, tie, values, gain, need)
-    return _solve(forest, menu, np.float64(ceiling), np.bool_(False), budget, choice)
+    return _solve(by_reference(forest), menu, ceiling, False, budget, choice)
 
 
 @routine
@@ -147,6 +152,6 @@ def best_in_forest(
     budget: Ints,
     choice: Ints,
 ) -> int:
-    """Like `cheapest_in_forest`, for the allowed choice with the best exact sum of leaves in the first ensemble."""
+    """Like `cheapest_in_forest`, for the allowed choice with the best sum of leaves in the first ensemble."""
     menu = Menu(today, starts, cost, cost, values, gain, need)
-    return _solve(forest, menu, np.float64(np.inf), np.bool_(True), budget, choice)
+    return _solve(by_reference(forest), menu, np.inf, True, budget, choice)

@@ -89,7 +89,7 @@ class Case:
 
 
 def random_case(seed):
-    """Blocks with no input or several, missing values, forbidden options, side rows and ties of every kind."""
+    """Blocks with no input or several, missing values, forbidden options, side rows and all kinds of tie."""
     rng = np.random.default_rng(seed)
     blocks, inputs, models = rng.integers(1, 7), rng.integers(1, 8), rng.choice([1, 1, 2])
     starts = np.concatenate([[0], np.cumsum(rng.integers(1, 9, blocks))])
