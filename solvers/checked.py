@@ -62,6 +62,12 @@ class CheckedSolver:
             and stop is not Stop.UNBOUNDED
             and (values is None or milp.objective(start) < milp.objective(values))
         ):
+            if stop is Stop.OPTIMAL and values is not None:
+                worse = milp.objective(values) - milp.objective(start) > _TOLERANCE * (
+                    1 + abs(milp.objective(start))
+                )
+                if worse and not -inf < claim.bound <= milp.objective(start) + _TOLERANCE:
+                    stop, status = Stop.FAILED, f"said optimal, but a cheaper solution exists ({status})"
             values = start
         if stop in (Stop.INFEASIBLE, Stop.CUTOFF):
             if values is not None:

@@ -92,10 +92,14 @@ class Applicant:
         self.menus.clear()
 
     def refine_costs(self, menu: Menu, chosen: Ints, point: Point) -> bool:
-        """Tighten the bound on the cost of each chosen piece, where it could be too low to tell."""
+        """Tighten the bound on the cost of each chosen piece, where it is too low at the point."""
         refined, allowed = False, TOLERANCE * point.costs.sum() / (2 * len(chosen) + 1)
-        for k in np.flatnonzero(menu.sag[chosen] > allowed).tolist():
+        for k in np.flatnonzero(menu.is_piece[chosen] & point.acted).tolist():
             (origin, start, end, sag), variable = menu.points[:, chosen[k]], self.layout.variables[k]
+            first, last = menu.cost[:, chosen[k]]
+            bound = first + (last - first) * (point.own[k] - origin) / (end - origin)
+            if variable.cost.kind in ("l1", "count") or point.costs[k] - bound <= allowed:
+                continue
             if variable.cost.kind == "l2":
                 tangents = self.lessons.tangents.setdefault(k, [])
                 added = pieces.more_tangents(origin, end, point.own[k], tangents, allowed / sag)

@@ -5,6 +5,9 @@ from math import inf
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
+from flipsets.arrays import Floats
 from flipsets.engine import End
 from flipsets.options import Options
 from flipsets.solvers import Limits, Milp, Outcome, Solver, Stop
@@ -52,11 +55,11 @@ class Budget:
         limit = self.options.time_limit
         return None if limit is None else limit - self.seconds - (perf_counter() - self._resumed)
 
-    def solve(self, milp: Milp, cutoff: float | None = None) -> Outcome:
-        """The solver's outcome, unless it has failed, or has stopped at a limit with no solution."""
+    def solve(self, milp: Milp, cutoff: float | None = None, start: Floats | None = None) -> Outcome:
+        """The solver's outcome, unless it failed, or stopped at a limit with no solution of its own."""
         per_node = len(milp.coefficients) + _NODE_WORK
         nodes = int((_WORK * self.options.effort - self.work) // per_node)
-        outcome = self.solver.solve(milp, Limits(self.seconds_left, nodes, cutoff))
+        outcome = self.solver.solve(milp, Limits(self.seconds_left, nodes, cutoff, start))
         self.nodes += outcome.nodes
         self.work += per_node * max(outcome.nodes, 1)
         self.solve_seconds += outcome.seconds
@@ -64,7 +67,7 @@ class Budget:
         self.verdict = verdict if outcome.stop is Stop.INFEASIBLE else None
         if outcome.stop in (Stop.FAILED, Stop.UNBOUNDED):
             raise self.failure(f"failed: {outcome.raw_status or outcome.stop}")
-        if outcome.values is None:
+        if outcome.values is None or (start is not None and np.array_equal(outcome.values, start)):
             self.check(outcome)
         return outcome
 

@@ -17,7 +17,7 @@ from flipsets.models import Network
 from flipsets.space.nodes import Node, Score
 
 _PRICES = np.geomspace(0.05, 5, 6)  # of cost, relative to the shortfall over a typical cost
-_STEPS = 12
+_STEPS, _EXCHANGES = 12, 4
 _RETREATS = np.array([0.0, 0.4, 0.7, 0.9, 0.999])  # shares of a move's cost to which it is cut back
 _SAMPLING_ROOM = 1.001  # for a guess that lies between the values of a grid
 _PROBING_ROOM = 1 + 1e-9  # so that floors at the ceiling rule their options out of a tie
@@ -62,7 +62,7 @@ class Screen:
         return np.where(np.isnan(least), -np.inf, least)
 
     def passes(self, picks: Ints) -> Bools:
-        return self.allows(picks) & (self.slack(picks) >= 0)
+        return self.allows(picks) & (not self.scores or self.slack(picks) >= 0)
 
     def _scorer(self, form: Form) -> Callable[[Ints], Floats]:
         layout, known, atom = self.layout, self.menu.known, form.atoms[0][1]
@@ -147,15 +147,36 @@ def _retreats(menu: Menu, picks: Ints) -> Ints:
     return np.array(states)
 
 
+def _exchanged(screen: Screen, relaxation: Relaxation) -> Ints | None:
+    """The best greedy action, after changes of two options that make it cheaper and keep the first row."""
+    menu, cost, (gains, needs, *_) = screen.menu, screen.menu.least_cost, screen.clauses
+    picks = screen.cheapest(relaxation.greedy)
+    for _ in range(_EXCHANGES if picks is not None else 0):
+        assert picks is not None
+        near = np.flatnonzero(relaxation.floor <= cost[picks].sum() * (1 + 1e-9))[:_MOST_TRIED]
+        variable = menu.variable[near]
+        extra, gain = cost[near] - cost[picks[variable]], gains[near, 0] - gains[picks[variable], 0]
+        fits = (gain[:, None] + gain >= needs[0] - gains[picks, 0].sum()) & (variable[:, None] < variable)
+        extras = np.where(fits, extra[:, None] + extra, 0.0)
+        if not extras.min(initial=0.0) < -1e-12 * cost[picks].sum():
+            break
+        pair = near[list(divmod(int(extras.argmin()), len(near)))]
+        changed = picks.copy()
+        changed[menu.variable[pair]] = pair
+        if not screen.allows(changed[None])[0]:
+            break
+        picks = changed
+    return picks
+
+
 def guess(screen: Screen, relaxation: Relaxation, effort: float) -> tuple[Relaxation, float, Ints | None]:
     """The floors after probing, a likely optimal cost (or infinity), and the action that has it, if any."""
     layout, menu = screen.layout, screen.menu
-    if not len(menu.variable) or (not layout.scored and (layout.has_score or menu.is_piece.any())):
+    can_search = layout.scored or (layout.clauses and not layout.has_score and not menu.is_piece.any())
+    if not len(menu.variable) or not can_search:
         return relaxation, np.inf, None
     sampled = menu.sampled() if layout.scored else menu
-    picks = (
-        local_search(replace(screen, menu=sampled)) if layout.scored else screen.cheapest(relaxation.greedy)
-    )
+    picks = local_search(replace(screen, menu=sampled)) if layout.scored else _exchanged(screen, relaxation)
     cost = np.inf if picks is None else float(sampled.least_cost[picks].sum())
     if sampled is not menu:
         cost, picks = cost * _SAMPLING_ROOM, None

@@ -66,7 +66,9 @@ class _Stage:
         ceiling = min(self.guess, known + abs(known) * (100 * margin or TOLERANCE))
         encoding = self._encode(ceiling)
         cutoff = ceiling if ceiling < np.inf and self.layout.has_score else None
-        outcome = self.budget.solve(encoding.milp, cutoff) if encoding else Outcome(Stop.CUTOFF)
+        outcome = Outcome(Stop.CUTOFF)
+        if encoding is not None:
+            outcome = self.budget.solve(encoding.milp, cutoff, self._start(encoding))
         if encoding is None or outcome.values is None:
             if self.guess < known:
                 yield from self.offer_greedy()
@@ -89,6 +91,15 @@ class _Stage:
             return True
         is_global = min(bound, known) <= ceiling + TOLERANCE * abs(ceiling)
         return is_global and (known <= bound + TOLERANCE * abs(bound) or not changed)
+
+    def _start(self, encoding: Encoding) -> Floats | None:
+        """The greedy action as a solution, if the options are the only columns."""
+        menu = encoding.menu
+        if self.greedy is None or encoding.milp.n_columns != len(menu.variable):
+            return None
+        values = self.greedy[0].start[self.greedy[1]][menu.variable]
+        start: Floats = ((menu.start == values) | (np.isnan(values) & np.isnan(menu.start))).astype(float)
+        return start
 
     def _measure(self, point: Point) -> float:
         if self.goal.aim is Aim.SHORTFALL and self.layout.goal is not None:

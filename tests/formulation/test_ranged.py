@@ -82,3 +82,16 @@ def test_equal_costs_go_to_fewer_features_and_then_smaller_moves(solver):
     stated = problem(dict.fromkeys("xyz", 1), features, "score >= 3")
     result = stated.solve(dict.fromkeys("xyz", 0), solver=solver)
     assert plans(result) == [({"y": 3}, 3), ({"z": 3}, 3), ({"x": 3}, 3)] and result.complete
+
+
+@pytest.mark.parametrize("cost", ["total_percentile", "log_percentile"])
+def test_a_cost_above_its_secant_is_refined_too(solver, cost):
+    """Going down through a thinning population, x's cost is concave: y is cheaper, but not than a secant."""
+    reference = polars.DataFrame({"x": np.linspace(0, 1, 2000) ** 0.25})
+    features = {"x": real(0, 1), "y": {"type": "boolean", "cost": "count"}}
+    stated = problem(
+        {"x": -1, "y": 1}, features, "score >= -0.3", cost={"type": cost, "reference": reference}
+    )
+    by_x = stated.costs["x"](np.array([0.45]), np.array([0.3])).item()
+    features["y"]["weight"] = by_x * 0.999
+    assert first(stated.replace(actions=features), {"x": 0.45, "y": 0}, solver).actions == {"y": 1}

@@ -65,8 +65,8 @@ def test_a_false_optimum_is_not_believed():
     )
     dearest = Tampers(lambda self, milp: replace(milp, cost=-milp.cost))
     found = run(dearest, stated, {"a": 0, "b": 0})
-    assert found.end[0] == End.FAILED and "a cheaper one exists" in found.reasons[0]
-    assert 7 <= found.own[:, 0] @ [3, 2] < 14 and not found.optimal[0]
+    assert found.end[0] == End.FAILED and "cheaper" in found.reasons[0]
+    assert not found.optimal.any()
 
 
 def test_the_solver_is_asked_even_when_a_row_is_plainly_out_of_reach():
