@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from benchmarks import generated
+from benchmarks import generated, tree_instances
 from benchmarks.generated import LABEL
 from benchmarks.harness import Instance, Suite
 from flipsets import ActionSet, Problem
@@ -68,6 +68,14 @@ def give_me_some_credit(suite: Suite) -> Instance:
         cost={"type": "total_percentile", "reference": people},
     )
     return Instance("Give Me Some Credit, logistic", problem, people)
+
+
+def raw_heloc(suite: Suite) -> Instance:
+    """The rows that have a credit file, with the action set of the tree ensembles, to be `refitted`."""
+    dataset, people = tree_instances.DATASETS["heloc"], pl.read_csv(suite.data / "heloc/heloc_raw.csv")
+    people = people.filter(pl.col("ExternalRiskEstimate") > 0).rename({dataset.label: LABEL})
+    problem = tree_instances.boosted(suite.data, "heloc", trees=1, depth=1)[0]
+    return Instance("HELOC", problem, people.with_columns(pl.col(LABEL).eq(dataset.good).cast(int)))
 
 
 def refitted(base: Instance, name: str, *steps: Any) -> Instance:

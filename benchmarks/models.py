@@ -28,11 +28,9 @@ def tables(suite: Suite) -> Iterator[Table]:
         table.add(*cells, at_least(cells[-1], 0.99))
     yield table
     table = Table("networks", COLUMNS)
-    for units in suite.size((16, 32), (4,)):
-        if suite.wants(f"network {units} x {units}"):
-            instance = instances.network(instances.taiwan(suite, "logistic"), units)
-            cells = _one_by_one(instance, suite.size(50, 2), seconds=25)
-            table.add(*cells, f"median {under(cells[3], 1)}" if units == 16 else None)
+    for units, instance in _networks(suite):
+        cells = _one_by_one(instance, suite.size(50, 2), seconds=20)
+        table.add(*cells, f"median {under(cells[3], 1)}" if units == 16 else None)
     yield table
 
 
@@ -45,6 +43,14 @@ def _ensembles(suite: Suite) -> Iterator[Instance]:
         if suite.wants(f"{name}, {free}"):
             problem, people = getattr(tree_instances, kind)(suite.data, data, trees, depth, free)
             yield Instance(name, problem, pl.from_pandas(people))
+
+
+def _networks(suite: Suite) -> Iterator[tuple[int, Instance]]:
+    for units in suite.size((16, 32, 64), (4,)):
+        if units <= 16 and suite.wants(f"taiwan network {units}"):
+            yield units, instances.network(instances.taiwan(suite, "logistic"), units)
+        if suite.data and suite.wants(f"heloc network {units}"):
+            yield units, instances.network(instances.raw_heloc(suite), units)
 
 
 def _one_by_one(instance: Instance, rows: int, seconds: float) -> tuple:
