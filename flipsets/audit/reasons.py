@@ -8,9 +8,10 @@ import polars as pl
 
 from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.audit.statistics import SMALL, sample
+from flipsets.audit.statistics import sample
 from flipsets.errors import FlipsetsError, missing_extra, suggest
 from flipsets.models import Additive, Model, Trees
+from flipsets.population import near_cutoff
 from flipsets.problem import Problem
 
 METHODS = ("auto", "near_cutoff", "all", "codes", "shap")
@@ -94,9 +95,8 @@ def _baseline(problem: Problem, applicants: Applicants, scores: Floats, method: 
     if len(rows) < 2:
         raise FlipsetsError("principal reasons need others to compare with; set reference under [cost]")
     margins = problem.cutoff.sign * (scores - problem.cutoff.value)
-    if method == "near_cutoff" and len(passing := np.sort(margins[margins >= 0])):
-        last = passing[: max(SMALL, len(passing) // 10)][-1]
-        rows = np.flatnonzero((margins >= 0) & (margins <= last))
+    if method == "near_cutoff" and (near := near_cutoff(margins)).any():
+        rows = np.flatnonzero(near)
         who = f"this run's applicants at or just above the cut-off (the nearest {len(rows):,})"
     return _inputs(problem.model, applicants, rows).mean(axis=1), who
 

@@ -101,7 +101,7 @@ def _blocked(sections: Sections) -> str:
         some = "all" if top["share"] == 1 and top["people"] > 2 else f"{top['people']:,} of the"
         sentences.append(f"For {some} {top['examined']:,} {whom}, {cause}.")
     if sections.limits and (best := sections.limits[0])["frees"]:
-        sentences.append(f"Easing one limit would free {best['frees']:,}: {best['limit']}.")
+        sentences.append(f"Easing this one limit would free the most ({best['frees']:,}): {best['limit']}.")
     if frozen := sections.shares["infeasible_frozen"]:
         sentences.append(f"For {frozen:,} without recourse, a missing value freezes a feature.")
     return " ".join(sentences) or sections.coverage["limits"]
