@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from flipsets import limits
 from flipsets.actions import ActionSet
 from flipsets.actions.expressions import Comparison, Reference, parse_comparison
 from flipsets.applicants import Column
@@ -35,6 +36,7 @@ def find_columns(models: Sequence[Model], actions: ActionSet, decision: Decision
         )
     tested = list(_level_tests(actions, decision))
     names = dict.fromkeys([*known, *(reference.name for _, reference in mentions)])
+    limits.check_limit("features", len(names), limits.FEATURES)
     return tuple(_column(name, models, actions, tested) for name in names)
 
 

@@ -90,6 +90,14 @@ def rank(feature: Feature, values: Floats) -> Floats:
     return np.where(levels[found] == values, found, np.nan)
 
 
+def move_cost(change: Any, weight: Any, scale: float, power: float, fixed: float) -> Any:
+    """The cost of a change of position, for arrays and in compiled code alike. `power` is 0, 1 or 2."""
+    size = np.abs(change) * (1 / scale)
+    return fixed + weight * (
+        size if power == 1 else size * size if power == 2 else np.fmax(np.fmin(size, 1.0), 1.0)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class FeatureCost:
     """The cost of moving one feature: `fixed_cost + weight * |position(new) - position(old)| ** power`."""
@@ -120,6 +128,15 @@ class FeatureCost:
     def scale(self) -> float:
         return self.feature.scale or float(self.statistic.get("scale", 1.0))
 
+    @property
+    def power(self) -> float:
+        return {"count": 0.0, "l2": 2.0}.get(self.kind, 1.0)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `move_cost` alone gives the cost, with no table or function."""
+        return self.kind != "function" and not self._table
+
     def position(self, values: Floats) -> Floats:
         ranks = rank(self.feature, values)
         if not len(self.knots[0]):
@@ -127,26 +144,23 @@ class FeatureCost:
         position: Floats = np.interp(ranks, *self.knots)
         return -np.log1p(-position) if self.kind == "log_percentile" else position
 
-    def __call__(self, old: Floats, new: Floats) -> Floats:
-        """The cost of each move from a usable value to a different one; the arguments broadcast."""
+    def __call__(self, old: Floats, new: Floats, allowed: Any = True) -> Floats:
+        """The cost of each move from a usable value to a different one; the arguments broadcast.
+
+        A user's function is asked only about the moves that are `allowed`.
+        """
         down, up = self.weights
         change = self.position(new) - self.position(old)
         weight = up if up == down else np.where(rank(self.feature, new) > rank(self.feature, old), up, down)
+        fixed = self.feature.fixed_cost
         if self.kind == "function":
-            cost = self._call_function(old, new) * weight
-        elif self.kind == "count":
-            cost = np.full(change.shape, weight, float)
-        else:
-            cost = np.abs(change, out=change)
-            if self.scale != 1:
-                cost /= self.scale
-            if self.kind == "l2":
-                cost *= cost
-            if not (up == down == 1):
-                cost *= weight
+            return self._call_function(old, np.where(allowed, new, old)) * weight + fixed
+        cost: Floats = move_cost(change, weight, self.scale, self.power, fixed)
         for source, target, amount in self._table:
-            cost = np.where((new == target) & (source is None or old == source), amount * weight, cost)
-        return cost + self.feature.fixed_cost if self.feature.fixed_cost else cost
+            cost = np.where(
+                (new == target) & (source is None or old == source), amount * weight + fixed, cost
+            )
+        return cost
 
     @cached_property
     def _table(self) -> list[tuple[float | None, float, float]]:

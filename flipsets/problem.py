@@ -13,7 +13,7 @@ from flipsets.costs import Cost, FeatureCost, measure
 from flipsets.decision import Decision, Robust, check_box
 from flipsets.errors import ProblemError
 from flipsets.models import Model
-from flipsets.population import Population, cost_statistics
+from flipsets.population import Population, cost_statistics, mean_inputs
 
 if TYPE_CHECKING:
     from flipsets.batch import Batch
@@ -50,7 +50,10 @@ class Problem:
         #: Today's cut-off, and the one that an action must reach on each of `models`.
         self.cutoff = self.decision.cutoff(self.model)
         self.targets = tuple(self.decision.cutoff(each, self.robust.threshold) for each in self.models)
-        self.population = population or Population(cost_statistics(self.cost, self.actions, self.columns))
+        known = population or Population()
+        self.population = Population(
+            cost_statistics(self.cost, self.actions, self.columns, known.statistics), dict(known.baselines)
+        )
         self.costs = {
             column.name: FeatureCost(column, feature, measure(self.cost, feature), statistics)
             for column in self.columns
@@ -58,6 +61,8 @@ class Problem:
             for statistics in [self.population.statistics.get(column.name, {})]
         }
         self.space  # noqa: B018  (lowering refuses what no engine could honour)
+        if population is None:
+            self.population.baselines.update(mean_inputs(self))
 
     def _load(self, source: Any) -> Model:
         if not isinstance(source, Model):
@@ -102,10 +107,10 @@ class Problem:
         """A copy with another `model`, `actions`, `approve`, `cost` or `robust`."""
         kept = {"model": self.model, "actions": self.actions, "approve": self.decision.conditions}
         kept |= {"cost": self.cost, "robust": self.robust.model_copy(update={"models": self.models[1:]})}
-        if not parts.keys() & {"model", "cost", "actions"} or (
-            "cost" not in parts and self.cost.reference is None and self.population.statistics
-        ):
-            kept["population"] = self.population
+        stored = "cost" not in parts and self.cost.reference is None  # so its statistics cannot be made again
+        if stored or not parts.keys() & {"model", "cost", "actions"}:
+            known = {} if parts.keys() & {"model", "approve"} else self.population.baselines
+            kept["population"] = Population(self.population.statistics, known)
         return Problem(**{**kept, **parts})
 
     @cached_property

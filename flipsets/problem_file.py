@@ -72,7 +72,7 @@ def _model(table: Any, base: Path) -> Model:
         from flipsets.loaders import load_model
 
         options = {key: value for key, value in table.items() if key != "file"}
-        return load_model(base / table["file"], base=base, **options)
+        return load_model(table["file"], base=base, **options)
     for key in table.keys() - {"coefficients", "intercept"}:
         raise ProblemError(
             f"model: unknown key {key!r}; {suggest(key, ('coefficients', 'intercept', 'file'))}"

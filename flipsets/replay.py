@@ -71,17 +71,28 @@ def replay(problem: Problem, applicants: Applicants, owner: Ints, own: Floats) -
     return Replayed(allowed, Items(owner, cost, np.zeros(len(owner), bool), score, margin, own, final))
 
 
+class _Some(dict[int, Floats]):
+    """Some rows of each column, taken when that column is first read."""
+
+    def __init__(self, values: Floats, rows: Ints) -> None:
+        self.source, self.rows = values, rows
+
+    def __missing__(self, column: int) -> Floats:
+        return self.setdefault(column, self.source[column][self.rows])
+
+
 def _price(problem: Problem, after: Evaluation, own: Floats) -> tuple[Bools, Floats]:
     """Where each variable stays or makes an allowed move, and what the moves cost."""
     allowed, cost = np.ones(own.shape[1], bool), np.zeros(own.shape[1])
     combine = np.maximum if problem.space.minimises_peak else np.add
     for variable, new in zip(problem.space.variables, own, strict=True):
         old = after.old[variable.index]
-        moved = (new != old) & ((new == new) | (old == old))
-        if moved.any():
-            valid = variable.allows(after, new) & (variable.holds_value(new) | (new == variable.filled))
-            allowed &= valid | ~moved
-            cost = combine(cost, np.where(moved & valid, variable.price(old, np.where(valid, new, old)), 0.0))
+        if len(moved := np.flatnonzero((new != old) & ((new == new) | (old == old)))):
+            movers = Evaluation(after.columns, _Some(after.old, moved))
+            old, new = movers.old[variable.index], new[moved]
+            valid = variable.allows(movers, new) & (variable.holds_value(new) | (new == variable.filled))
+            allowed[moved] &= valid
+            cost[moved] = combine(cost[moved], np.where(valid, variable.price(old, new, valid), 0.0))
     return allowed, _tidy(cost)
 
 

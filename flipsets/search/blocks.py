@@ -1,12 +1,13 @@
 """A block's options, for each distinct combination of the values that it reads: arrays of [key, option]."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from flipsets.applicants import Column
 from flipsets.arrays import Floats
 from flipsets.search.plan import Block, Plan, has_slope, is_affine
 from flipsets.space import Evaluation, Variable
@@ -14,18 +15,35 @@ from flipsets.space.nodes import Apply, Node
 from flipsets.space.variables import LARGEST_MOVE
 
 
+class Split(NamedTuple):
+    """A [key, option] array as its first column and the rest, each in any shape that broadcasts."""
+
+    stay: Any
+    moves: Any
+
+    def fill(self, target: Floats) -> Floats:
+        target[:, :1], target[:, 1:] = self.stay, self.moves
+        return target
+
+
+def _split(table: Any) -> Split:
+    return Split(table[:, :1], table[:, 1:])
+
+
 @dataclass
 class Table:
-    """Each array broadcasts to `cost`'s shape. Option 0 is to stay. See `menu.Options` for the meanings."""
+    """Option 0 is to stay. See `menu.Options` for the meanings."""
 
-    own: list[Floats]  # for each variable
-    cost: Floats
-    tie: Floats
-    peak: Floats
-    changed: Any
-    gains: list[Any]  # for each of `Block.gains`
-    inputs: list[Any]
-    pieces: dict[str, Any] = field(default_factory=dict)
+    shape: tuple[int, int]
+    own: list[Split]  # for each variable
+    cost: Split
+    tie: Split
+    peak: Split
+    changed: Split
+    gains: list[Split]  # for each of `Block.gains`
+    inputs: list[Split]
+    pieces: dict[str, Split] = field(default_factory=dict)
+    gain_slopes: list[Split] = field(default_factory=list)
 
 
 def tabulate(plan: Plan, block: Block, today: Evaluation, edges: dict[Node, Floats]) -> Table:
@@ -40,7 +58,7 @@ def tabulate(plan: Plan, block: Block, today: Evaluation, edges: dict[Node, Floa
     return table
 
 
-def _count_weight(plan: Plan) -> float:
+def count_weight(plan: Plan) -> float:
     """What a changed feature adds to the tie-breaker: more than all the sizes of moves together."""
     return LARGEST_MOVE * len(plan.variables) + 1
 
@@ -61,20 +79,28 @@ def _single(plan: Plan, block: Block, today: Evaluation, values: Floats) -> Tabl
     old = today.old[variable.index]
     moved = Evaluation(today.columns, today.old, {variable.index: values})
 
-    def joined(stay: Any, moves: Any) -> Floats:
-        table = np.empty((len(old), 1 + values.shape[1]))
-        table[:, :1], table[:, 1:] = stay, moves
-        return table
+    allowed = _passes(block, moved, variable.allows(today, values))
+    prices = variable.price(old, values, allowed)
+    np.copyto(prices, np.inf, where=~allowed)
+    cost = Split(np.where(_passes(block, today, True), 0.0, np.inf) if block.filters else 0.0, prices)
+    sizes = variable.move_size(old, values)
+    sizes += count_weight(plan)
+    gains = [Split(today.value(share), moved.value(share)) for _, share in block.gains]
+    inputs = [Split(today.value(node), moved.value(node)) for node in block.inputs]
+    shape = len(old), 1 + values.shape[1]
+    return Table(shape, [Split(old, values)], cost, Split(0.0, sizes), cost, Split(0, 1), gains, inputs)
 
-    cost = joined(
-        np.where(_passes(block, today, True), 0.0, np.inf) if block.filters else 0.0,
-        variable.price(old, values),
-    )
-    np.copyto(cost[:, 1:], np.inf, where=~_passes(block, moved, variable.allows(today, values)))
-    tie = joined(0.0, variable.move_size(old, values) + _count_weight(plan))
-    gains = [joined(today.value(share), moved.value(share)) for _, share in block.gains]
-    inputs = [joined(today.value(node), moved.value(node)) for node in block.inputs]
-    return Table([joined(old, values)], cost, tie, cost, 0, gains, inputs)
+
+def shared_table(block: Block, columns: Sequence[Column]) -> Table:
+    """A ladder's options, less what depends on the applicant: their costs, and the option to stay."""
+    (variable,) = block.variables
+    values = variable.ladder[None, :]
+    moved = Evaluation(columns, {variable.index: np.array(np.nan)}, {variable.index: values})
+    allowed = _passes(block, moved, variable.column.usable(values))
+    cost, nothing = Split(0.0, np.where(allowed, 0.0, np.inf)), Split(0, 0)
+    gains = [Split(0.0, moved.value(share)) for _, share in block.gains]
+    inputs = [Split(0.0, moved.value(node)) for node in block.inputs]
+    return Table((1, 1 + values.shape[1]), [], cost, nothing, nothing, nothing, gains, inputs)
 
 
 def _joint(plan: Plan, block: Block, today: Evaluation) -> Table:
@@ -94,17 +120,17 @@ def _joint(plan: Plan, block: Block, today: Evaluation) -> Table:
     kept = np.argsort(~first, axis=1, kind="stable")[:, : first.sum(axis=1).max()]
     keys = np.arange(len(cost))[:, None]
 
-    def keep(values: Any) -> Floats:
-        table: Floats = np.broadcast_to(values, cost.shape)[keys, kept]
-        return table
+    def keep(values: Any) -> Split:
+        return _split(np.broadcast_to(values, cost.shape)[keys, kept])
 
     moves = picks > 0
     return Table(
+        kept.shape,
         [keep(values) for values in own],
         keep(np.where(allowed, cost, np.inf)),
-        keep(reduce(np.add, ties) + _count_weight(plan) * moves.sum(axis=0)),
+        keep(reduce(np.add, ties) + count_weight(plan) * moves.sum(axis=0)),
         keep(reduce(np.maximum, costs)),
-        ((1 << np.arange(len(choices))) @ moves)[kept],
+        keep((1 << np.arange(len(choices))) @ moves),
         [keep(evaluation.value(share)) for _, share in block.gains],
         [keep(evaluation.value(node)) for node in block.inputs],
     )
@@ -116,7 +142,8 @@ def _choices(variable: Variable, today: Evaluation) -> tuple[Floats, Floats, Flo
     allowed = variable.allows(today, ladder)
     order = np.argsort(~allowed, axis=1, kind="stable")[:, : allowed.sum(axis=1).max()]
     values, stay = variable.ladder[order], np.zeros_like(old)
-    cost = np.where(allowed[np.arange(len(old))[:, None], order], variable.price(old, values), np.inf)
+    allowed = np.take_along_axis(allowed, order, axis=1)
+    cost = np.where(allowed, variable.price(old, values, allowed), np.inf)
     return (
         np.hstack([old, values]),
         np.hstack([stay, cost]),
@@ -171,7 +198,9 @@ def _knots(block: Block, today: Evaluation, edges: dict[Node, Floats]) -> Floats
 
 def _connect(variable: Variable, table: Table, today: Evaluation) -> None:
     """Turn each knot into the start of a piece that runs towards the next one."""
-    values, cost = table.own[0], table.cost
+    values, cost, tie, *gains = (
+        part.fill(np.empty(table.shape)) for part in (table.own[0], table.cost, table.tie, *table.gains)
+    )
     places = variable.grid.nearest(values) if variable.grid else values
     gap = np.diff(places, append=places[:, -1:])
     beyond = np.roll(values, -1, axis=1) > variable.snap(values, 1)
@@ -192,11 +221,7 @@ def _connect(variable: Variable, table: Table, today: Evaluation) -> None:
     else:
         cost_slope = slope(cost)
     span = np.where(runs, gap - 1 if variable.grid else gap, 0.0)
-    table.pieces = {
-        "span": span,
-        "cost_slope": cost_slope,
-        "curvature": curvature,
-        "tie_slope": slope(table.tie),
-    }
-    table.pieces["gain_slope"] = [slope(gain) for gain in table.gains]
-    cost[repeated] = np.inf
+    pieces = {"span": span, "cost_slope": cost_slope, "curvature": curvature, "tie_slope": slope(tie)}
+    table.pieces = {name: _split(values) for name, values in pieces.items()}
+    table.gain_slopes = [_split(np.nan_to_num(slope(gain), posinf=0.0, neginf=0.0)) for gain in gains]
+    table.cost.moves[repeated[:, 1:]] = np.inf

@@ -18,7 +18,7 @@ from flipsets.search.knapsack import STOP
 from flipsets.search.plan import NotSearchable, Plan, make_plan
 from flipsets.search.subproblems import new_pool
 from flipsets.search.subsolver import Scratch, new_scratch, new_woods
-from flipsets.search.tables import Chunk, make_chunk
+from flipsets.search.tables import Chunk, Tabulator
 from flipsets.search.trees import Forest, prepare_forest
 from flipsets.space.nodes import Node
 
@@ -62,9 +62,13 @@ class Search:
         return edges
 
     @cached_property
+    def _tabulate(self) -> Tabulator:
+        with np.errstate(all="ignore"):
+            return Tabulator(self.plan, self.columns, self._edges, self.noise)
+
+    @cached_property
     def _rows_per_chunk(self) -> int:
-        options = sum(block.size(self._edges) for block in self.plan.blocks) * (1 + len(self.plan.rows) / 4)
-        return max(1, int(_OPTIONS_PER_CHUNK // (options + 1)))
+        return max(1, int(_OPTIONS_PER_CHUNK // (self._tabulate.size * (1 + len(self.plan.rows) / 4) + 1)))
 
     def propose(self, old: Floats, options: Options, rejected: Sequence[int] = ()) -> Proposals:
         """Items for denied applicants, whose values are `old[column, applicant]`.
@@ -82,7 +86,7 @@ class Search:
         for first in range(0, old.shape[1], self._rows_per_chunk):
             rows, started = slice(first, first + self._rows_per_chunk), time.perf_counter()
             with np.errstate(all="ignore"):
-                chunk = make_chunk(self.plan, self.columns, old[:, rows], self._edges, self.noise)
+                chunk = self._tabulate(old[:, rows])
                 built = time.perf_counter()
                 owner, choice, position, optimal = self._run(
                     chunk, request, options.time_limit, proposals.end[rows], proposals.nodes[rows]
@@ -100,7 +104,9 @@ class Search:
     ) -> list[np.ndarray]:
         plan, forest = self.plan, self._forest
         whole = np.array([not block.variables[0].is_continuous for block in plan.blocks], bool)
-        scratch = new_scratch(chunk.widths, whole, len(plan.rows), len(plan.inputs))
+        scratch = new_scratch(
+            chunk.widths, whole, len(plan.rows), len(plan.inputs), len(chunk.options.span) > 0
+        )
         woods = forest and new_woods(
             forest, plan.best_score, len(scratch.menu.low), len(chunk.options.inputs), len(plan.rows)
         )
@@ -118,7 +124,16 @@ class Search:
                         work,
                     )
                 )
-                job = Job(chunk.options, plan.layout, chunk.rows, request, scratch, pools[0], batches[-1])
+                job = Job(
+                    chunk.options,
+                    chunk.ladders,
+                    plan.layout,
+                    chunk.rows,
+                    request,
+                    scratch,
+                    pools[0],
+                    batches[-1],
+                )
                 row, fitted = enumerate_rows(job, woods, row, stop)
                 if not fitted:
                     pools[0] = new_pool(4 * len(pools[0].key), len(whole))

@@ -9,7 +9,8 @@ from flipsets.compiled import inner, kernel
 from flipsets.references import by_reference
 from flipsets.search import subproblems as sub
 from flipsets.search.knapsack import FINISHED, FOUND, STOP, WORK, is_spent
-from flipsets.search.menu import Menu, Options, cost_at, tie_at
+from flipsets.search.ladders import Ladders, Standings, price_ladders
+from flipsets.search.menu import CUSTOM, Menu, Options, cost_at, tie_at
 from flipsets.search.subproblems import CLOSED, SETTLED, STATE, UNSETTLED, UNSOLVED, Layout, Pool
 from flipsets.search.subsolver import Scratch, Woods, solve_subproblem
 
@@ -19,15 +20,18 @@ MINIMAL, SUBSETS, DISJOINT, ACTIONS = range(4)
 ENOUGH, EXHAUSTED, WORK_LIMIT, TIME_LIMIT = range(4)
 #: A call returns after about this much work, so that Python can see an interruption.
 _WORK_PER_CALL = 4_000_000
+_FEW_ITEMS = 32
 
 
 class Rows(NamedTuple):
     """What differs between applicants."""
 
-    first: Ints  # [applicant, block] its first option in `Options`
-    need: Floats  # [applicant, row]
+    first: Ints  # [block] its first entry in `Options`
+    keys: Ints  # [block, applicant] which of the block's sets of options
+    need: Floats  # [row, applicant]
     allowance: Floats
-    today: Floats  # [applicant, tree input]
+    today: Floats  # [tree input, applicant]
+    standings: Standings
 
 
 class Request(NamedTuple):
@@ -96,10 +100,11 @@ def _branch_on_cut(
         moved = sub.moves(o, layout, menu, variable, found.choice[item, layout.block_of[variable]])
         if cuts == DISJOINT:
             node = sub.add(pool, node, CLOSED, sub.STAY, variable, 0, 0) if moved else node
-        elif moved or cuts == SUBSETS:
+        elif cuts == SUBSETS:
             sub.add(pool, node, UNSOLVED, sub.STAY if moved else sub.MOVE, variable, 0, 0)
-            if cuts == SUBSETS:
-                node = sub.add(pool, node, CLOSED, sub.MOVE if moved else sub.STAY, variable, 0, 0)
+            node = sub.add(pool, node, CLOSED, sub.MOVE if moved else sub.STAY, variable, 0, 0)
+        elif moved:
+            sub.add_ban(pool, node, variable)
     if cuts == DISJOINT:
         pool.links[node, STATE] = UNSOLVED
 
@@ -178,6 +183,10 @@ def _list_items(
     """Append one applicant's items to `found`; false if that needs a larger pool."""
     budget, first, items, proved = s.budget, found.size[0], 0, True
     room = 3 * len(layout.block_of) + len(layout.alternative_starts)
+    # Where cuts only partition the solutions, each open one will be an item, and bounds those still wanted.
+    partitions = request.cuts == SUBSETS or request.cuts == ACTIONS
+    partitions &= len(layout.clause_starts) == 1 and len(request.rejected) == 0 and len(o.peak) == 0
+    ceiling = np.inf
     sub.start(pool)
     while items < request.items:
         node = sub.most_promising(pool)
@@ -188,9 +197,11 @@ def _list_items(
             state = 0
             if not is_spent(budget):
                 sub.restrict(o, layout, pool, node, s.menu)
-                state = solve_subproblem(o, woods, s)
+                state = solve_subproblem(o, woods, s, pool.key[node, sub.COST], ceiling)
             _record(o, s, pool, node, state)
             proved &= state & FINISHED != 0
+            if partitions and state & FOUND and 1 < request.items <= _FEW_ITEMS:
+                ceiling = min(ceiling, sub.worst_wanted(pool, request.items - items))
             continue
         if pool.size[0] + room > len(pool.key):
             found.size[0] = first
@@ -218,17 +229,26 @@ def _list_items(
 
 
 @inner
-def _select(s: Scratch, rows: Rows, applicant: int) -> None:
+def _select(s: Scratch, rows: Rows, applicant: int, pieces: bool) -> None:
     for block in range(len(s.menu.offset)):
-        s.menu.offset[block] = rows.first[applicant, block] - s.menu.starts[block]
+        s.menu.offset[block] = (
+            rows.first[block]
+            + rows.keys[block, applicant] * (s.menu.starts[block + 1] - s.menu.starts[block])
+            - s.menu.starts[block]
+        )
+        if pieces:
+            s.menu.mode[block] = CUSTOM
+        for mode in range(len(s.menu.loaded)):
+            s.menu.loaded[mode, block] = -1
     for row in range(len(s.menu.need)):
-        s.menu.need[row], s.menu.allowance[row] = rows.need[applicant, row], rows.allowance[applicant, row]
+        s.menu.need[row], s.menu.allowance[row] = rows.need[row, applicant], rows.allowance[row, applicant]
     for index in range(len(s.today)):
-        s.today[index] = rows.today[applicant, index]
+        s.today[index] = rows.today[index, applicant]
 
 
 class Job(NamedTuple):
     options: Options
+    ladders: Ladders
     layout: Layout
     rows: Rows
     request: Request
@@ -246,7 +266,8 @@ def enumerate_rows(job: Job, woods: Woods | None, applicant: int, end: int) -> t
     j, work = by_reference(job), 0
     most = j.request.items + len(j.request.rejected)
     while applicant < end and work < _WORK_PER_CALL and j.found.size[0] + most <= len(j.found.owner):
-        _select(j.scratch, j.rows, applicant)
+        price_ladders(j.options, j.ladders, j.rows.standings, applicant)
+        _select(j.scratch, j.rows, applicant, len(j.options.span) > 0)
         j.scratch.budget[WORK], j.found.work[applicant] = j.request.work, 0
         if not _list_items(
             j.options, j.layout, by_reference(woods), j.scratch, j.request, j.pool, j.found, applicant

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner
+from flipsets.compiled import inner, span
 
 #: Objectives within this relative distance are equal.
 TIE = 1e-11
@@ -50,7 +50,7 @@ class Solution(NamedTuple):
 
 def new_knapsack(whole: Bools, options: int, rows: int) -> Knapsack:
     blocks = len(whole)
-    begin, end, source = np.zeros(blocks, np.int64), np.zeros(blocks, np.int64), np.zeros(options, np.int64)
+    begin, end, source = (np.zeros(blocks, np.int64), np.zeros(blocks, np.int64), np.zeros(options, np.int64))
     objective, low, high, slope, curvature = np.zeros((5, options))
     gain, gain_slope = np.zeros((2, rows, options))
     need, allowance = np.zeros((2, rows))
@@ -67,7 +67,7 @@ def new_solution(blocks: int) -> Solution:
 @inner
 def copy_solution(source: Solution, target: Solution) -> None:
     for block in range(len(source.choice)):
-        target.choice[block], target.position[block] = source.choice[block], source.position[block]
+        target.choice[block], target.position[block] = (source.choice[block], source.position[block])
     target.value[0] = source.value[0]
 
 
@@ -102,13 +102,14 @@ def lagrangian(k: Knapsack, option: int, weight: float, multipliers: Floats) -> 
 @inner
 def is_feasible(k: Knapsack, solution: Solution) -> bool:
     """Whether a solution meets every row; its value is filled in."""
-    solution.value[0] = 0.0
-    for block in range(len(k.begin)):
-        solution.value[0] += objective_at(k, solution.choice[block], solution.position[block])
-    for row in range(k.sizes[ROWS]):
+    choice, position, blocks, value = (solution.choice, solution.position, span(0, len(k.begin)), 0.0)
+    for block in blocks:
+        value += objective_at(k, np.uint64(choice[block]), position[block])
+    solution.value[0] = value
+    for row in span(0, k.sizes[ROWS]):
         total = k.allowance[row]
-        for block in range(len(k.begin)):
-            total += gain_at(k, row, solution.choice[block], solution.position[block])
+        for block in blocks:
+            total += gain_at(k, row, np.uint64(choice[block]), position[block])
         if total < k.need[row]:
             return False
     return True

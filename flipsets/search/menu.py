@@ -22,6 +22,8 @@ from flipsets.search.knapsack import (
 
 #: The most work that goes into choosing among solutions of equal cost.
 _TIE_WORK = 400_000
+#: How a subproblem restricts a block. What any but a CUSTOM one loads is kept for the applicant's others.
+CUSTOM, FREE, STAYS, MOVES = range(4)
 
 
 class Options(NamedTuple):
@@ -54,6 +56,8 @@ class Menu(NamedTuple):
     need: Floats
     allowance: Floats
     rows: Ints  # scratch: the active rows
+    mode: Ints  # [block]
+    loaded: Ints  # [mode, block] where its options end in the knapsack; -1 if they are not there
 
 
 @inner
@@ -96,7 +100,7 @@ def _drop_dominated(k: Knapsack, begin: int, new: int, rows: int) -> int:
 
 
 @inner
-def _load_plain(o: Options, menu: Menu, k: Knapsack, block: int, count: int, most: float) -> int:
+def _load_plain(o: Options, menu: Menu, k: Knapsack, block: int, count: int) -> int:
     """`_load` for one block of points and one row, in a loop tight enough for the usual case."""
     start, end, offset = menu.starts[block], menu.starts[block + 1], menu.offset[block]
     costs, gains = o.cost[start + offset : end + offset], o.gain[menu.rows[0], start + offset : end + offset]
@@ -105,7 +109,7 @@ def _load_plain(o: Options, menu: Menu, k: Knapsack, block: int, count: int, mos
     first_cost, first_gain = (costs[0], gains[0]) if low[0] == 0 else (np.inf, np.inf)
     for index in span(0, end - start):
         cost, value = costs[index], gains[index]
-        if (low[index] > 0) | (cost > most) | ((cost > first_cost * (1 + TIE)) & (value <= first_gain)):
+        if (low[index] > 0) | (cost == np.inf) | ((cost > first_cost * (1 + TIE)) & (value <= first_gain)):
             continue
         place = np.uint64(count)
         objective[place], gain[place], source[place], twin[place] = (
@@ -135,12 +139,19 @@ def _load(o: Options, menu: Menu, k: Knapsack, most: float, by_tie: bool) -> boo
     k.need[rows], k.allowance[rows] = -most, TIE * most
     k.sizes[ROWS], k.sizes[PIECES] = rows + by_tie, pieces
     most = min(most * (1 + TIE), 1e300)
-    plain = rows == 1 and not pieces and not by_tie
+    if rows == 1 and menu.rows[0] == 0 and not pieces and not by_tie:
+        for block in range(len(k.begin)):
+            mode = menu.mode[block]
+            k.begin[block] = mode * menu.starts[-1] + menu.starts[block]
+            if mode == CUSTOM or menu.loaded[mode, block] < 0:
+                menu.loaded[mode, block] = _load_plain(o, menu, k, block, k.begin[block])
+            k.end[block] = menu.loaded[mode, block]
+            if k.end[block] == k.begin[block]:
+                return False
+        return True
     for block in range(len(k.begin)):
         k.begin[block] = count
-        if plain:
-            count = _load_plain(o, menu, k, block, count, most)
-        for option in range(menu.starts[block], menu.starts[block + 1] if not plain else 0):
+        for option in range(menu.starts[block], menu.starts[block + 1]):
             entry, low, high = option + menu.offset[block], menu.low[option], menu.high[option]
             if low > high or not (o.cost[entry] <= most or (high > 0 and o.cost[entry] < np.inf)):
                 continue
@@ -196,15 +207,19 @@ def cheapest(
     best: Solution,
     spare: Solution,
     any_will_do: bool,
+    known: tuple[float, float],
     budget: Ints,
 ) -> int:
-    """The subproblem's cheapest solution, with ties broken; return FOUND and FINISHED as they apply."""
-    budget[WORK] -= 1 + menu.starts[-1] // 32
+    """The subproblem's cheapest solution, with ties broken; return FOUND and FINISHED as they apply.
+
+    `known` is a cost that it cannot be below, and one above which it is not wanted.
+    """
+    budget[WORK] -= 1 + menu.starts[-1] // 64
     if not _load(o, menu, k, np.inf, False):
         return FINISHED
     for row in range(len(w.views.hint)):
         w.views.hint[row] = 0.0
-    state = minimise(k, w, best, any_will_do, budget)
+    state = minimise(k, w, best, any_will_do, known, budget)
     if not state & FOUND:
         return state & FINISHED
     break_tie = state & FINISHED and not any_will_do and _may_tie(k, best, state)
@@ -212,12 +227,16 @@ def cheapest(
     if break_tie:
         rows, tie, work = k.sizes[ROWS], 0.0, budget[WORK]
         for row in range(rows + 1):
-            w.views.hint[row] = w.views.multipliers[0, row] if row < rows else 1.0
+            w.views.hint[row] = w.root[row] if row < rows else 1.0
         for block in range(len(k.begin)):
             tie += tie_at(o, best.choice[block] + menu.offset[block], best.position[block])
         budget[WORK] = _TIE_WORK
         loaded = _load(o, menu, k, best.value[0], True)
-        if loaded and minimise(k, w, spare, False, budget) & FOUND and spare.value[0] < tie * (1 - 100 * TIE):
+        if (
+            loaded
+            and minimise(k, w, spare, False, (0.0, tie), budget) & FOUND
+            and spare.value[0] < tie * (1 - 100 * TIE)
+        ):
             _to_menu(k, spare)
             copy_solution(spare, best)
         budget[WORK] = work - (_TIE_WORK - budget[WORK]) // 8

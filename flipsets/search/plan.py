@@ -67,6 +67,7 @@ class Plan:
     minimises_peak: bool
     #: Whether the objective is the slack of the first row, or the first ensemble's score, and not the cost.
     best_score: bool
+    scores: int  # how many of the first rows are on a model's score
 
     @cached_property
     def inputs(self) -> tuple[Node, ...]:
@@ -110,7 +111,16 @@ def make_plan(
     if best_score and not ensembles:
         layout.hard[0] = False  # it is the objective
     return Plan(
-        tuple(variables), blocks, rows, known, layout, ensembles, forests, peak and not best_score, best_score
+        tuple(variables),
+        blocks,
+        rows,
+        known,
+        layout,
+        ensembles,
+        forests,
+        peak and not best_score,
+        best_score,
+        sum(each.kind == "score" for each in hard),
     )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from flipsets.arrays import Floats, Ints
 from flipsets.compiled import inner, span
 from flipsets.search.knapsack import PIECES, ROWS, WORK, Knapsack, gain_at, lagrangian, objective_at
+from flipsets.search.lanes import LANES, exceeds, least_of, lesser, load
 
 #: What a basic variable of the master is.
 MIXED, SURPLUS, ARTIFICIAL = 0, 1, 2
@@ -38,11 +39,32 @@ class Master(NamedTuple):
 
 def new_master(blocks: int, rows: int) -> Master:
     amount, price, origin, scale, column, direction, duals, multipliers = np.zeros((8, rows + 2))
-    choice, position = np.zeros((rows + 2, blocks), np.int64), np.zeros((rows + 2, blocks))
+    choice, position = (np.zeros((rows + 2, blocks), np.int64), np.zeros((rows + 2, blocks)))
     kind, inverse = np.zeros(rows + 2, np.int64), np.zeros((rows + 2, rows + 2))
     return Master(
         inverse, amount, kind, price, choice, position, origin, scale, column, direction, duals, multipliers
     )
+
+
+@inner
+def _least_point(
+    objective: Floats, gain: Floats, begin: int, end: int, weight: float, multiplier: float
+) -> int:
+    """The minimiser for a single row: first the least value, without branches, and then where it is."""
+    objectives, first, stop, least = objective[None, :], begin, end, np.inf
+    if end - begin > LANES:
+        values = load(objectives, 0, end - LANES) * weight - load(gain, 0, end - LANES) * multiplier
+        for group in range(begin, end - LANES, LANES):
+            values = lesser(values, load(objectives, 0, group) * weight - load(gain, 0, group) * multiplier)
+        target = least_of(values)
+        while exceeds(load(objectives, 0, first) * weight - load(gain, 0, first) * multiplier, target) == 255:
+            first += LANES
+        stop = min(first + LANES, end)
+    chosen = first
+    for option in span(first, stop):
+        value = weight * objective[option] - multiplier * gain[0, option]
+        chosen, least = np.int64(option) if value < least else chosen, min(value, least)
+    return chosen
 
 
 @inner
@@ -54,10 +76,7 @@ def _price(k: Knapsack, m: Master, begin: Ints, end: Ints, weight: float) -> flo
     for block in range(len(begin)):
         least, chosen, position = np.inf, begin[block], 0.0
         if rows == 1 and not k.sizes[PIECES]:  # the usual case, and most of the search's time
-            multiplier, objectives, gains = m.multipliers[0], k.objective, k.gain[0]
-            for index in span(begin[block], end[block]):
-                value = weight * objectives[index] - multiplier * gains[index]
-                chosen, least = np.int64(index) if value < least else chosen, min(value, least)
+            chosen = _least_point(k.objective, k.gain, begin[block], end[block], weight, m.multipliers[0])
         else:
             for option in range(begin[block], end[block]):
                 value, t = lagrangian(k, option, weight, m.multipliers)
@@ -91,7 +110,7 @@ def _start(k: Knapsack, m: Master, lenient: bool) -> None:
         m.origin[row] = m.column[row]
         short = k.need[row] - (k.allowance[row] if lenient else 0.0) - m.origin[row]
         m.kind[row] = ARTIFICIAL if short > 0 else SURPLUS
-        m.inverse[row, row], m.amount[row] = (1.0 if short > 0 else -1.0), abs(short) / m.scale[row]
+        m.inverse[row, row], m.amount[row] = ((1.0 if short > 0 else -1.0), abs(short) / m.scale[row])
     m.inverse[rows, rows], m.amount[rows], m.kind[rows] = 1.0, 1.0, MIXED
     _keep(m, rows, rows + 1)
 
@@ -185,7 +204,7 @@ def relax(k: Knapsack, m: Master, begin: Ints, end: Ints, lenient: bool, budget:
             objective = base
         else:
             objective = _price(k, m, begin, end, 1.0 if feasible else 0.0)
-            short, reduced = 0.0, (objective - base if feasible else 0.0) - m.duals[rows]
+            short, reduced = (0.0, (objective - base if feasible else 0.0) - m.duals[rows])
             for row in range(rows):
                 short += m.multipliers[row] * (k.need[row] - k.allowance[row] - m.column[row])
                 reduced -= m.multipliers[row] * (m.column[row] - m.origin[row])
@@ -205,7 +224,7 @@ def relax(k: Knapsack, m: Master, begin: Ints, end: Ints, lenient: bool, budget:
         basic = _pivot(m, rows, feasible)
         if basic < 0:
             break
-        m.kind[basic], m.price[basic] = (SURPLUS if surplus >= 0 else MIXED), objective - base
+        m.kind[basic], m.price[basic] = ((SURPLUS if surplus >= 0 else MIXED), objective - base)
         _keep(m, basic, rows + 1)
     return bound
 

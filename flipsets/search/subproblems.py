@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner
+from flipsets.compiled import inner, span
 from flipsets.search.knapsack import TIE
-from flipsets.search.menu import Menu, Options
+from flipsets.search.menu import CUSTOM, FREE, MOVES, STAYS, Menu, Options
 
 #: Restrictions: a variable must stay or MOVE; a block's choice is the SAME as, OTHER than, BEFORE or AFTER a
 #: given one; an ALTERNATIVE of a clause must hold.
 STAY, MOVE, SAME, OTHER, BEFORE, AFTER, ALTERNATIVE = range(7)
-#: The columns of `Pool.links`.
-PARENT, KIND, SUBJECT, OPTION, POSITION, STATE, FINGERPRINT = range(7)
+#: The columns of `Pool.links`. BANS is a checksum of a chain that only makes variables stay, and else -1.
+PARENT, KIND, SUBJECT, OPTION, POSITION, STATE, BANS = range(7)
 #: A subproblem's STATE. A SETTLED one's solution is known to be its best.
 CLOSED, UNSOLVED, UNSETTLED, SETTLED = range(4)
 #: The columns of `Pool.key`, which are compared in this order.
@@ -61,21 +61,42 @@ def add(pool: Pool, parent: int, state: int, kind: int, subject: int, option: in
         option,
         position,
     )
-    mixed = (((position * 1_000_003 + option) * 1_000_003 + subject) * 8 + kind + 1) * 0x2545F4914F6CDD1D
-    links[FINGERPRINT] = pool.links[parent, FINGERPRINT] + (mixed ^ (mixed >> 29)) * 0x5851F42D4C957F2D
+    links[BANS] = -1
     links[STATE] = state
     for column in range(3):
         pool.key[node, column] = pool.key[parent, column]
-    for other in range(1, node if state else 0):  # the same restrictions in another order
-        if pool.links[other, FINGERPRINT] == links[FINGERPRINT] and pool.links[other, STATE]:
-            links[STATE] = CLOSED
     return node
+
+
+@inner
+def _bans_all(links: Ints, node: int, other: int) -> bool:
+    """Whether a chain of bans holds every ban of another."""
+    while other > 0:
+        link = node
+        while link > 0 and links[link, SUBJECT] != links[other, SUBJECT]:
+            link = links[link, PARENT]
+        if link == 0:
+            return False
+        other = links[other, PARENT]
+    return True
+
+
+@inner
+def add_ban(pool: Pool, parent: int, variable: int) -> None:
+    """A subproblem in which one more variable stays, unless one bans the same variables in another order."""
+    node, links = add(pool, parent, UNSOLVED, STAY, variable, 0, 0), pool.links
+    if links[parent, BANS] >= 0:
+        bans = links[node, BANS] = links[parent, BANS] + (variable + 1) ** 3
+        for other in range(1, node):
+            if links[other, BANS] == bans and _bans_all(links, other, node):
+                pool.size[0] -= 1
+                return
 
 
 @inner
 def start(pool: Pool) -> None:
     pool.size[0] = 1
-    pool.links[0, PARENT], pool.links[0, STATE], pool.links[0, FINGERPRINT] = -1, UNSOLVED, 0
+    pool.links[0, PARENT], pool.links[0, STATE], pool.links[0, BANS] = -1, UNSOLVED, 0
     for column in range(3):
         pool.key[0, column] = 0.0
 
@@ -114,13 +135,39 @@ def _restrict_choice(menu: Menu, kind: int, block: int, chosen: int, position: i
 
 
 @inner
+def _restrict_lone(menu: Menu, kind: int, block: int) -> None:
+    """Make a variable that is alone in its block stay, or move."""
+    low, stay, mode = menu.low, menu.starts[block], STAYS if kind == STAY else MOVES
+    for option in span(stay + (kind == STAY), menu.starts[block + 1] if kind == STAY else stay + 1):
+        low[option] = np.inf
+    menu.mode[block] = mode if menu.mode[block] == FREE or menu.mode[block] == mode else CUSTOM
+
+
+@inner
+def worst_wanted(pool: Pool, wanted: int) -> float:
+    """The cost that `wanted` solved subproblems reach, or infinity if there are fewer."""
+    cost, counted, links, key = -1.0, 0, pool.links, pool.key
+    while counted < wanted and cost < np.inf:
+        least, equal = np.inf, 0
+        for node in span(0, pool.size[0]):
+            if links[node, STATE] == SETTLED and cost < key[node, COST] <= least:
+                least, equal = key[node, COST], equal * (key[node, COST] == least) + 1
+        cost, counted = least, counted + equal
+    return cost
+
+
+@inner
 def restrict(o: Options, layout: Layout, pool: Pool, node: int, menu: Menu) -> None:
     """Open in the menu what a subproblem allows."""
-    for option in range(menu.starts[-1]):
-        menu.low[option], menu.high[option] = 0.0, 0.0
-    for block in range(len(menu.offset) if len(o.span) else 0):
-        for option in range(menu.starts[block], menu.starts[block + 1]):
-            menu.high[option] = o.span[option + menu.offset[block]]
+    for block in range(len(menu.offset)):
+        if menu.mode[block] != FREE:
+            low, high, options = menu.low, menu.high, span(menu.starts[block], menu.starts[block + 1])
+            for option in options:
+                low[option] = 0.0
+            if len(o.span):
+                for option in options:
+                    high[option] = o.span[np.int64(option) + menu.offset[block]]
+            menu.mode[block] = FREE
     for row in range(len(menu.active)):
         menu.active[row] = layout.hard[row]
     while node > 0:
@@ -130,8 +177,12 @@ def restrict(o: Options, layout: Layout, pool: Pool, node: int, menu: Menu) -> N
                 menu.active[row] = True
         elif kind > MOVE:
             _restrict_choice(menu, kind, subject, pool.links[node, OPTION], pool.links[node, POSITION])
+            menu.mode[subject] = CUSTOM
+        elif layout.bit_of[subject] == 0:
+            _restrict_lone(menu, kind, layout.block_of[subject])
         else:
             block = layout.block_of[subject]
+            menu.mode[block] = CUSTOM
             for option in range(menu.starts[block], menu.starts[block + 1]):
                 if moves(o, layout, menu, subject, option) != (kind == MOVE):
                     menu.low[option] = np.inf

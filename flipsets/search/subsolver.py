@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner
+from flipsets.compiled import inner, span
 from flipsets.search.branching import Workspace, new_workspace
+from flipsets.search.caps import apply_cap, least_cap, peak_of
 from flipsets.search.knapsack import (
     FINISHED,
     FOUND,
@@ -17,7 +18,8 @@ from flipsets.search.knapsack import (
     new_knapsack,
     new_solution,
 )
-from flipsets.search.menu import Menu, Options, cheapest, cost_at, tie_at
+from flipsets.search.lanes import LANES
+from flipsets.search.menu import CUSTOM, Menu, Options, cheapest, cost_at, tie_at
 from flipsets.search.trees import Forest, best_in_forest, cheapest_in_forest
 
 
@@ -48,20 +50,29 @@ class Scratch(NamedTuple):
     budget: Ints
 
 
-def new_scratch(widths: Ints, whole: Bools, rows: int, inputs: int) -> Scratch:
+def new_scratch(widths: Ints, whole: Bools, rows: int, inputs: int, pieces: bool) -> Scratch:
     starts, blocks = np.concatenate([[0], widths.cumsum()]), len(widths)
-    options = int(starts[-1]) + 1
+    options = int(starts[-1]) + LANES  # a vector may be read from the last one
+    (low, high), (need, allowance) = np.zeros((2, options)), np.zeros((2, rows))
+    offset, mode, loaded = (
+        np.zeros(blocks, np.int64),
+        np.zeros(blocks, np.int64),
+        np.zeros((4, blocks), np.int64),
+    )
     menu = Menu(
         starts,
-        np.zeros(blocks, np.int64),
-        np.empty(options),
-        np.empty(options),
+        offset,
+        low,
+        high,
         np.zeros(rows, bool),
-        np.zeros(rows),
-        np.zeros(rows),
+        need,
+        allowance,
         np.zeros(rows, np.int64),
+        mode,
+        loaded,
     )
-    knapsack, workspace = new_knapsack(whole, options, rows + 1), new_workspace(blocks, options, rows + 1)
+    capacity = options * (1 if pieces else len(loaded))
+    knapsack, workspace = new_knapsack(whole, capacity, rows + 1), new_workspace(blocks, capacity, rows + 1)
     best, spare, held = (new_solution(blocks) for _ in range(3))
     return Scratch(
         menu,
@@ -108,9 +119,11 @@ def _plant(o: Options, menu: Menu, woods: Woods) -> None:
 
 
 @inner
-def _least_sum(o: Options, woods: Woods | None, s: Scratch, any_will_do: bool) -> int:
+def _least_sum(
+    o: Options, woods: Woods | None, s: Scratch, any_will_do: bool, known: tuple[float, float]
+) -> int:
     if woods is None:
-        return cheapest(o, s.menu, s.knapsack, s.workspace, s.best, s.spare, any_will_do, s.budget)
+        return cheapest(o, s.menu, s.knapsack, s.workspace, s.best, s.spare, any_will_do, known, s.budget)
     else:  # noqa: RET505  (Numba compiles only the branch that the type of `woods` selects)
         _plant(o, s.menu, woods)
         starts, choice = s.menu.starts, s.best.choice
@@ -136,7 +149,7 @@ def _least_sum(o: Options, woods: Woods | None, s: Scratch, any_will_do: bool) -
                 woods.inputs,
                 woods.gain,
                 woods.need,
-                np.inf,
+                known[1] * (1 + TIE),
                 s.budget,
                 choice,
             )
@@ -146,54 +159,33 @@ def _least_sum(o: Options, woods: Woods | None, s: Scratch, any_will_do: bool) -
 
 
 @inner
-def _cap(o: Options, s: Scratch, cap: float) -> float:
-    """Close what has a feature that costs more than `cap`; return the least such cost."""
-    menu, above = s.menu, np.inf
-    for block in range(len(menu.offset)):
-        for option in range(menu.starts[block], menu.starts[block + 1]):
-            entry, low, high = option + menu.offset[block], s.uncapped[0, option], s.uncapped[1, option]
-            peak = o.peak[entry]
-            if high > 0 and o.cost_slope[entry] and low <= high and peak < np.inf:
-                rising, whole = o.cost_slope[entry] > 0, s.knapsack.whole[block]
-                t = (cap * (1 + TIE * whole) - peak) / o.cost_slope[entry]
-                if whole:
-                    t = np.floor(t) if rising else np.ceil(t)
-                if t < high if rising else t > low:
-                    beyond = max(t + whole, low) if rising else min(t - whole, high)
-                    above = min(above, cost_at(o, entry, beyond))
-                    low, high = (low, t) if rising else (t, high)
-            elif peak > cap * (1 + TIE) and low <= high:
-                above, low = min(above, peak), np.inf
-            menu.low[option], menu.high[option] = low, high
-    return above
-
-
-@inner
-def _peak(o: Options, s: Scratch) -> float:
-    peak = 0.0
-    for block in range(len(s.best.choice)):
-        entry, t = s.best.choice[block] + s.menu.offset[block], s.best.position[block]
-        peak = max(peak, cost_at(o, entry, t) if t else o.peak[entry])
-    return peak
-
-
-@inner
-def solve_subproblem(o: Options, woods: Woods | None, s: Scratch) -> int:
+def solve_subproblem(o: Options, woods: Woods | None, s: Scratch, floor: float, ceiling: float) -> int:
     """Leave the best solution of the restricted menu in `s.best`; return FOUND and FINISHED as they apply.
 
-    For the largest-percentile cost, bisection finds the least cap that has a solution, and the sum is then
-    minimised under it.
+    Its cost is at least `floor`, and is of no use above `ceiling`. For the largest-percentile cost, bisection
+    finds the least cap that has a solution, and the sum is then minimised under it.
     """
     capped = len(o.peak) > 0
-    for option in range(s.menu.starts[-1] if capped else 0):
-        s.uncapped[0, option], s.uncapped[1, option] = s.menu.low[option], s.menu.high[option]
-    low, high, above, last = 0.0, np.inf, 0.0, not capped
+    low, high, above, last, guess = 0.0, np.inf, 0.0, not capped, False
+    if capped:
+        floor, uncapped, lows, highs = 0.0, s.uncapped, s.menu.low, s.menu.high
+        for option in span(0, s.menu.starts[-1]):
+            uncapped[0, option], uncapped[1, option] = lows[option], highs[option]
+        for block in range(len(s.menu.mode)):
+            s.menu.mode[block] = CUSTOM
+        if woods is None and len(o.span) == 0:
+            low = least_cap(o, s.menu, s.knapsack, s.spare.position)
+            above, last, guess = apply_cap(o, s.menu, s.uncapped, s.knapsack.whole, low), True, True
     while True:
-        state = _least_sum(o, woods, s, not last)
+        state = _least_sum(o, woods, s, not last, (floor, ceiling))
+        if guess and state == FINISHED and above < np.inf:  # other rows need a higher cap
+            low, last, guess = above, False, False
+            apply_cap(o, s.menu, s.uncapped, s.knapsack.whole, np.inf)
+            continue
         if state & FOUND:
             if last:
                 return state
-            peak = _peak(o, s)
+            peak = peak_of(o, s.menu, s.best)
             high, last = peak, peak >= high  # no progress: only rounding separates the two ends
             copy_solution(s.best, s.held)
         elif high == np.inf:
@@ -204,4 +196,4 @@ def solve_subproblem(o: Options, woods: Woods | None, s: Scratch) -> int:
             copy_solution(s.held, s.best)
             return FOUND | (state & FINISHED)
         last |= high - low <= 1e-14 * high
-        above = _cap(o, s, high if last else (low + high) / 2)
+        above = apply_cap(o, s.menu, s.uncapped, s.knapsack.whole, high if last else (low + high) / 2)

@@ -1,9 +1,9 @@
 """The bounds that prune the knapsack search.
 
 Any weight on the objective and multipliers on the rows give a valid inequality: the chosen options'
-*regrets*, each measured from its block's best, add up to at most some room. The search keeps a handful of
-these *views* at once: the relaxation's multipliers, multiples of them, the objective alone and each row alone.
-Together they come close to solving the relaxation at every node, for a few additions.
+*regrets*, each measured from its block's best, add up to at most some room. The search keeps several of these
+*views* at once: the relaxation's multipliers, multiples of them, the objective alone and each row alone.
+Together they come close to solving the relaxation at every node, for one vector instruction.
 """
 
 from typing import NamedTuple
@@ -12,24 +12,17 @@ import numpy as np
 
 from flipsets.arrays import Floats, Ints
 from flipsets.compiled import inner, span
-from flipsets.search.knapsack import (
-    PIECES,
-    ROWS,
-    Knapsack,
-    Solution,
-    lagrangian,
-)
+from flipsets.search.knapsack import PIECES, ROWS, Knapsack, Solution, lagrangian
+from flipsets.search.lanes import LANES, exceeds, lesser, load, store
 
 _MULTIPLES = (1.0, 0.0, 0.3, 0.6, 1.6, 3.0, 7.0)
-#: A single row has this many views, which are compared in a loop of fixed length.
-_LANES = 8
+#: The rows of `Views.totals`: the weight on the objective, and the least value over all solutions.
+WEIGHT, FLOOR = range(2)
 
 
 class Views(NamedTuple):
-    weight: Floats  # [view]
-    multipliers: Floats  # [view, row]
-    floor: Floats  # [view] its least value over all solutions
-    room: Floats  # [view]
+    totals: Floats  # [which, view]
+    multipliers: Floats  # [row, view]
     hint: Floats  # [row] multipliers that the caller knows to be good
     first: Floats  # [option] regret in the first view
     regret: Floats  # [option, view] of the kept options
@@ -37,26 +30,26 @@ class Views(NamedTuple):
     begin: Ints  # [block] into `kept`
     end: Ints
     order: Ints  # [depth] a block
-    cursor: Ints  # [depth]
-    spent: Floats  # [depth, view]
+    cursor: Ints  # [depth] into `kept`
+    room: Floats  # [depth, view] what the choices above have left
 
 
 def new_views(blocks: int, options: int, rows: int) -> Views:
-    count = len(_MULTIPLES) + 3 * rows + 2
+    count = len(_MULTIPLES) + 3 * rows + 2 + LANES
     begin, end, order, cursor = np.zeros((4, blocks + 1), np.int64)
-    weight, floor, room = np.zeros((3, count))
-    return Views(
-        weight, np.zeros((count, rows)), floor, room, np.zeros(rows), np.empty(options), np.empty((options, count)),
-        np.empty(options, np.int64), begin, end, order, cursor, np.zeros((blocks + 1, count)),
-    )  # fmt: skip
+    first, regret, kept = (np.empty(options), np.empty((options, count)), np.empty(options, np.int64))
+    totals, multipliers, room = (np.zeros((size, count)) for size in (2, rows, blocks + 1))
+    return Views(totals, multipliers, np.zeros(rows), first, regret, kept, begin, end, order, cursor, room)
 
 
 @inner
 def choose_views(v: Views, best: Floats, rows: int) -> int:
+    """Set the views from the relaxation's multipliers; return their number, a multiple of LANES."""
     count = len(_MULTIPLES) + rows + (2 * rows + 2 if rows > 1 else 0)
-    for view in range(max(count, _LANES)):
+    views = -(-count // LANES) * LANES
+    for view in range(views):
         extra = view - len(_MULTIPLES)
-        v.weight[view] = 0.0 if 0 <= extra < rows or extra >= 3 * rows else 1.0
+        v.totals[WEIGHT, view] = 0.0 if 0 <= extra < rows or extra >= 3 * rows else 1.0
         for row in range(rows):
             if extra < 0:
                 multiplier = best[row] * _MULTIPLES[view]
@@ -66,29 +59,27 @@ def choose_views(v: Views, best: Floats, rows: int) -> int:
                 multiplier = best[row] * (1.0 if row != extra % rows else 0.5 if extra < 2 * rows else 2.0)
             else:
                 multiplier = best[row] if extra == 3 * rows else v.hint[row]
-            v.multipliers[view, row] = multiplier
-    return max(count, _LANES)
+            v.multipliers[row, view] = multiplier
+    return views
 
 
 @inner
 def first_regrets(k: Knapsack, v: Views) -> float:
     """Each option's regret in the first view; return that view's bound."""
-    multipliers, first, bound = v.multipliers[0], v.first, 0.0
-    objective, gain = k.objective, k.gain
+    multipliers, first, objective, gain, bound = (v.multipliers[:, 0], v.first, k.objective, k.gain, 0.0)
     for row in range(k.sizes[ROWS]):
         bound += multipliers[row] * (k.need[row] - k.allowance[row])
     for block in range(len(k.begin)):
         options, least = span(k.begin[block], k.end[block]), np.inf
-        for option in options:
-            first[option] = objective[option]
-        for row in range(k.sizes[ROWS]):
-            multiplier = multipliers[row]
+        if k.sizes[ROWS] == 1 and not k.sizes[PIECES]:
+            multiplier = multipliers[0]
             for option in options:
-                first[option] -= multiplier * gain[row, option]
-        for option in options:
-            if k.sizes[PIECES]:
-                first[option] = lagrangian(k, option, 1.0, multipliers)[0]
-            least = min(least, first[option])
+                first[option] = objective[option] - multiplier * gain[0, option]
+                least = min(least, first[option])
+        else:
+            for option in options:
+                first[option] = lagrangian(k, np.int64(option), 1.0, multipliers)[0]
+                least = min(least, first[option])
         for option in options:
             first[option] -= least
         bound += least
@@ -96,97 +87,115 @@ def first_regrets(k: Knapsack, v: Views) -> float:
 
 
 @inner
-def _sort_by(items: Ints, begin: int, end: int, key: Floats) -> None:
-    """Shell sort: the lists are short, and nothing may be allocated."""
-    gap = 1
-    while gap * 9 < end - begin:
-        gap = 3 * gap + 1
-    while gap:
-        for index in range(begin + gap, end):
-            item, place = items[index], index
-            while place - gap >= begin and key[items[place - gap]] > key[item]:
-                items[place] = items[place - gap]
-                place -= gap
-            items[place] = item
-        gap //= 3
+def _measure(k: Knapsack, v: Views, begin: int, end: int, view: int) -> None:
+    """The regrets of one block's kept options in the LANES views from `view` on."""
+    kept, regret, multipliers, objective, gain = (v.kept, v.regret, v.multipliers, k.objective, k.gain)
+    weights, rows, pieces = load(v.totals, WEIGHT, view), k.sizes[ROWS], k.sizes[PIECES]
+    least = weights + np.inf
+    for index in span(begin, end):
+        option = np.uint64(kept[index])
+        values = weights * objective[option]
+        for row in span(0, rows):
+            values = values - load(multipliers, row, view) * gain[row, option]
+        if pieces and k.high[option] > 0:
+            for lane in range(view, view + LANES):
+                regret[option, lane] = lagrangian(
+                    k, kept[index], v.totals[WEIGHT, lane], multipliers[:, lane]
+                )[0]
+            values = load(regret, option, view)
+        store(regret, option, view, values)
+        least = lesser(least, values)
+    for index in span(begin, end):
+        store(regret, kept[index], view, load(regret, kept[index], view) - least)
+    store(v.totals, FLOOR, view, load(v.totals, FLOOR, view) + least)
 
 
 @inner
-def keep_options(k: Knapsack, v: Views, views: int, gap: float) -> int:
-    """Keep the options whose first regret fits in the gap, and work out their other regrets."""
-    kept, first, regret, least, count = v.kept, v.first, v.regret, v.room, 0
-    weight, multipliers, lanes = v.weight, v.multipliers, span(0, views)
-    for view in lanes:
-        v.floor[view] = 0.0
-        for row in range(k.sizes[ROWS]):
-            v.floor[view] += multipliers[view, row] * (k.need[row] - k.allowance[row])
-    for block in range(len(k.begin)):
-        v.begin[block] = count
+def keep_options(k: Knapsack, v: Views, views: int, gap: float, ceiling: float) -> int:
+    """Keep the options whose first regret fits in the gap, and work out their other regrets.
+
+    Return how many there are, or -1 if a block has none.
+    """
+    kept, first, objective, count = v.kept, v.first, k.objective, 0
+    if k.sizes[PIECES]:  # a piece may be cheaper further along
+        ceiling = np.inf
+    for view in span(0, views):
+        v.totals[FLOOR, view] = 0.0
+        for row in span(0, k.sizes[ROWS]):
+            v.totals[FLOOR, view] += v.multipliers[row, view] * (k.need[row] - k.allowance[row])
+    for block in span(0, len(k.begin)):
+        begin = count
         for option in span(k.begin[block], k.end[block]):
-            kept[count] = option
-            count += first[option] <= gap
-        v.end[block] = count
-        for view in lanes:
-            least[view] = np.inf
-        for index in span(v.begin[block], count):
-            option = np.uint64(kept[index])
-            if views == _LANES and k.sizes[ROWS] == 1 and not k.sizes[PIECES]:
-                objective, gain = k.objective[option], k.gain[0, option]
-                for lane in range(_LANES):
-                    value = weight[lane] * objective - multipliers[lane, 0] * gain
-                    regret[option, lane], least[lane] = value, min(least[lane], value)
-                continue
-            for view in lanes:
-                regret[option, view] = lagrangian(k, option, weight[view], multipliers[view])[0]
-                least[view] = min(least[view], regret[option, view])
-        for index in span(v.begin[block], count):
-            option = np.uint64(kept[index])
-            for lane in range(_LANES):
-                regret[option, lane] -= least[lane]
-            for lane in range(_LANES, views):
-                regret[option, lane] -= least[lane]
-        for view in lanes:
-            v.floor[view] += least[view]
+            kept[np.uint64(count)] = option
+            count += (first[option] <= gap) & (objective[option] <= ceiling)
+        v.begin[block], v.end[block] = begin, count
+        if begin == count:
+            return -1
+        for view in range(0, views, LANES):
+            _measure(k, v, begin, count, view)
     return count
 
 
 @inner
-def sift(v: Views, blocks: int, views: int) -> bool:
-    """Drop the kept options that alone exceed the room of some view, and sort the rest; false if a block is left empty."""
-    kept, regret, room = v.kept, v.regret, v.room
-    for block in range(blocks):
-        count = v.begin[block]
-        for index in span(count, v.end[block]):
-            option, fits = np.uint64(kept[index]), True
-            for lane in range(_LANES):
-                fits &= regret[option, lane] <= room[lane]
-            for lane in range(_LANES, views):
-                fits &= regret[option, lane] <= room[lane]
-            kept[count] = option
-            count += fits
-        if count == v.begin[block]:
+def _fits(regret: Floats, option: int, room: Floats, depth: int, views: int) -> bool:
+    for view in range(LANES, views, LANES):
+        if exceeds(load(regret, option, view), load(room, depth, view)):
             return False
-        v.end[block] = count
-        _sort_by(kept, v.begin[block], count, v.first)
     return True
 
 
 @inner
-def order_blocks(k: Knapsack, v: Views, views: int, trial: Solution) -> int:
+def _sort_by(items: Ints, begin: int, end: int, key: Floats) -> None:
+    """Shell sort: the lists are short, and nothing may be allocated."""
+    gap = 1
+    while gap * 16 < end - begin:
+        gap = 3 * gap + 1
+    while gap:
+        for index in range(begin + gap, end):
+            item, place = items[np.uint64(index)], index
+            while (
+                place - gap >= begin and key[np.uint64(items[np.uint64(place - gap)])] > key[np.uint64(item)]
+            ):
+                items[np.uint64(place)] = items[np.uint64(place - gap)]
+                place -= gap
+            items[np.uint64(place)] = item
+        gap //= 3
+
+
+@inner
+def sift(v: Views, blocks: int, views: int, ceiling: float) -> bool:
+    """Set the room for a ceiling, and drop the kept options that alone exceed it; false if a block is emptied."""
+    kept, regret, room = v.kept, v.regret, v.room
+    for view in range(0, views, LANES):
+        store(room, 0, view, load(v.totals, WEIGHT, view) * ceiling - load(v.totals, FLOOR, view))
+    for block in span(0, blocks):
+        count = v.begin[block]
+        for index in span(count, v.end[block]):
+            option = kept[np.uint64(count)] = kept[index]
+            count += (exceeds(load(regret, option, 0), load(room, 0, 0)) == 0) & _fits(
+                regret, option, room, 0, views
+            )
+        v.end[block] = count
+        if count == v.begin[block]:
+            return False
+        for view in range(0, views if count == v.begin[block] + 1 else 0, LANES):  # no choice is left
+            store(room, 0, view, load(room, 0, view) - load(regret, kept[count - 1], view))
+    return True
+
+
+@inner
+def order_blocks(k: Knapsack, v: Views, trial: Solution) -> int:
     """Blocks with a choice left, those with the coarsest steps first; the others go straight into `trial`."""
-    depths, coarseness = 0, trial.position
-    for view in range(views):
-        v.spent[0, view] = 0.0
+    depths, coarseness, kept, objective = 0, trial.position, v.kept, k.objective
     for block in range(len(trial.choice)):
-        trial.choice[block], least, most = v.kept[v.begin[block]], np.inf, -np.inf
-        if v.end[block] - v.begin[block] > 1:
-            for index in span(v.begin[block], v.end[block]):
-                least, most = min(least, k.objective[v.kept[index]]), max(most, k.objective[v.kept[index]])
-            coarseness[block], v.order[depths] = (least - most) / (v.end[block] - v.begin[block] - 1), block
+        begin, end, least, most = v.begin[block], v.end[block], np.inf, -np.inf
+        if end - begin > 1:
+            _sort_by(kept, begin, end, v.first)
+            for index in span(begin, end):
+                least, most = (min(least, objective[kept[index]]), max(most, objective[kept[index]]))
+            coarseness[block], v.order[depths] = ((least - most) / (end - begin - 1), block)
             depths += 1
-        else:
-            for view in span(0, views):
-                v.spent[0, view] += v.regret[trial.choice[block], view]
+        trial.choice[block] = kept[begin]
     _sort_by(v.order, 0, depths, coarseness)
     for block in range(len(trial.choice)):
         trial.position[block] = 0.0
@@ -194,32 +203,23 @@ def order_blocks(k: Knapsack, v: Views, views: int, trial: Solution) -> int:
 
 
 @inner
-def set_room(v: Views, views: int, ceiling: float) -> bool:
-    fits = True
-    for view in range(views):
-        v.room[view] = v.weight[view] * ceiling - v.floor[view]
-        fits &= v.room[view] >= 0
-    return fits
+def lower_ceiling(v: Views, views: int, depths: int, drop: float) -> None:
+    for depth in range(depths + 1):
+        for view in range(0, views, LANES):
+            store(v.room, depth, view, load(v.room, depth, view) - load(v.totals, WEIGHT, view) * drop)
 
 
 @inner
-def next_fit(v: Views, views: int, depth: int, end: int) -> int:
-    """The next option at this depth that fits in every view, with its regrets added; or `end`."""
-    kept, spent, room, regret, level = v.kept, v.spent, v.room, v.regret, np.uint64(depth)
-    for index in span(v.cursor[depth], end):
-        option = np.uint64(kept[index])
-        if spent[level, 0] + regret[option, 0] > room[0]:
+def next_fit(kept: Ints, regret: Floats, room: Floats, views: int, depth: int, begin: int, end: int) -> int:
+    """The first option from `begin` that fits in every view, whose room goes to the next depth; or `end`."""
+    left = load(room, depth, 0)
+    for index in span(begin, end):
+        option = kept[index]
+        misfits = exceeds(load(regret, option, 0), left)
+        if misfits & 1:  # the options are sorted by that view
             break
-        fits = True
-        for view in range(_LANES):
-            fits &= spent[level, view] + regret[option, view] <= room[view]
-        if not fits:
-            continue
-        for view in range(_LANES):
-            spent[depth + 1, view] = spent[level, view] + regret[option, view]
-        for view in range(_LANES, views):
-            spent[depth + 1, view] = spent[level, view] + regret[option, view]
-            fits &= spent[depth + 1, view] <= room[view]
-        if fits:
+        if not misfits and _fits(regret, option, room, depth, views):
+            for view in range(0, views, LANES):
+                store(room, depth + 1, view, load(room, depth, view) - load(regret, option, view))
             return np.int64(index)
     return end

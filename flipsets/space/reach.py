@@ -23,8 +23,7 @@ class Reach(Evaluation):
         if isinstance(node, Leaf) and node.support:
             if node.view == "changed":
                 return 1.0
-            old = np.abs(np.nan_to_num(self.old[node.column]))
-            return old + self._variables[node.column].magnitude
+            return np.fmax(np.abs(self.old[node.column]), 0.0) + self._variables[node.column].magnitude
         if isinstance(node, Apply) and node.support:
             results = np.abs([*node.curve.offsets, *node.curve.codes.values(), node.curve.missing])
             return np.nan_to_num(super()._size(node), posinf=0.0) + results[np.isfinite(results)].max(

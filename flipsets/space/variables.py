@@ -16,7 +16,7 @@ from flipsets.space.decimals import decimal_places, printable
 from flipsets.space.evaluation import Evaluation
 from flipsets.space.nodes import Node
 
-#: The size of a move from a missing value, or from far outside the bounds.
+#: No move counts as larger than this, even from a missing value or from far outside the bounds.
 LARGEST_MOVE = 4.0
 
 
@@ -150,7 +150,7 @@ class Variable:
         old, (low, high) = today.old[self.index], self.window(today)
         ranks = rank(self.feature, new)
         usable = self.column.usable(old)
-        allowed: Bools = (ranks >= low) & (ranks <= high) & self.column.usable(new) & (new != old)
+        allowed: Bools = (new != old) & ((ranks >= low) & (ranks <= high) & self.column.usable(new))
         if self.filled is not None:
             return np.where(usable, allowed & self.holds_value(new), new == self.filled)
         return allowed if usable.all() else allowed & usable
@@ -161,15 +161,25 @@ class Variable:
             return np.isin(values, self._listed)
         return np.isfinite(values) if self.grid is None else self.snap(values) == values
 
-    def price(self, old: Floats, new: Floats) -> Floats:
+    def price(self, old: Floats, new: Floats, allowed: Any = True) -> Floats:
         """The cost of each allowed change; the arguments broadcast."""
         move = self.feature.when_missing
-        cost = self.cost(old, new)
+        cost = self.cost(old, new, allowed)
         return cost if move is None else np.where(self.column.usable(old), cost, move.cost)
+
+    @cached_property
+    def move_unit(self) -> float:
+        """The range that sizes of moves are measured in; 0 for a category, where every move has size 1."""
+        return 0.0 if self.feature.type == "category" else self.bounds[1] - self.bounds[0] or 1.0
+
+    def move_origin(self, old: Floats) -> Floats:
+        """The rank that sizes of moves are measured from."""
+        (low, high), farthest = self.bounds, LARGEST_MOVE * self.move_unit
+        origin: Floats = np.fmax(np.fmin(rank(self.feature, old), low + farthest), high - farthest)
+        return origin
 
     def move_size(self, old: Floats, new: Floats) -> Floats:
         """The size of each change as a share of the variable's range. It breaks ties in cost."""
-        if self.feature.type == "category":
+        if not self.move_unit:
             return np.ones(np.broadcast(old, new).shape)
-        size: Floats = np.abs(rank(self.feature, new) - rank(self.feature, old))
-        return np.fmin(size / (self.bounds[1] - self.bounds[0] or 1.0), LARGEST_MOVE)
+        return np.abs(rank(self.feature, new) - self.move_origin(old)) / self.move_unit
