@@ -44,7 +44,7 @@ class Clauses(NamedTuple):
     def hold(self, totals: Any) -> Bools:
         """For each action's `totals[action, row]`."""
         met = np.logical_and.reduceat(totals >= self.needs, self.alternatives[:-1], axis=1)
-        held: Bools = np.logical_or.reduceat(met, self.clauses[:-1], axis=1).all(axis=1)
+        held: Bools = np.asarray(np.logical_or.reduceat(met, self.clauses[:-1], axis=1).all(axis=1))
         return held
 
 
