@@ -135,14 +135,14 @@ def end_to_end(folder: Path, rows: int, workers: int, verify: bool) -> None:
 def thread_scaling(folder: Path) -> None:
     """The solving phase alone, on a frame in memory: the best of three runs each."""
     problem = flipsets.Problem.from_file(write_problem(folder))
-    for solver, rows in (("search", 500_000), ("highs", 1_500)):
+    for solver, rows in (("search", 500_000), ("highs", 30_000)):
         people, seconds = applicants(rows), {1: np.inf, 2: np.inf}
         for workers in (1, 2) * 3:
             began = time.perf_counter()
             problem.solve_many(people, solver=solver, workers=workers)
             seconds[workers] = min(seconds[workers], time.perf_counter() - began)
         one, two = seconds.values()
-        print(f"{solver}, {rows:,} rows: {one:.2f} s, {two:.2f} s on two threads, {one / two:.2f}x")
+        print(f"{solver}, {rows:,} rows: {one:.2f} s, {two:.2f} s on two workers, {one / two:.2f}x")
 
 
 def main() -> None:

@@ -1,21 +1,17 @@
 """Verifying a run folder: its hashes, then every row, a slice at a time and on several cores."""
 
 import os
-import signal
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import lru_cache
-from multiprocessing import get_context, parent_process
 from operator import methodcaller
 from pathlib import Path
 
 import polars as pl
 
-from flipsets.batch import storage
+from flipsets.batch import processes, storage
 from flipsets.batch.recheck import Rechecker, Rows, Verification
 from flipsets.batch.run import Run, reading
 from flipsets.batch.tabulate import TableName
@@ -23,7 +19,6 @@ from flipsets.errors import FlipsetsError
 
 SLICE_ROWS = 250_000  # in memory at once
 TASK_ROWS = 1_000
-ALONE_SECONDS = 2.0  # other processes are worth starting only after this long
 
 
 def verify(folder: str | os.PathLike[str], workers: int = 1) -> Verification:
@@ -45,28 +40,15 @@ def verify(folder: str | os.PathLike[str], workers: int = 1) -> Verification:
 
 def _check_all(run: Run, workers: int, failures: list[str]) -> Iterator[Verification]:
     here, pool = Rechecker(run.problem, run.manifest["options"]), None
-    deadline = time.monotonic() + ALONE_SECONDS
+    deadline = time.monotonic() + processes.WORTHWHILE_SECONDS
     with ExitStack() as stack:
         for tasks in _slices(run, failures):
             while tasks and pool is None:
                 yield here.check(tasks.pop(0))
                 if workers > 1 and len(tasks) > 1 and time.monotonic() > deadline:
-                    pool = ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
-                    stack.callback(pool.shutdown, cancel_futures=True)
+                    pool = stack.enter_context(processes.local_processes(workers))
             if pool:
                 yield from pool.map(_check_there, [run.folder] * len(tasks), tasks)
-
-
-def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends when that does."""
-
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @lru_cache(maxsize=1)

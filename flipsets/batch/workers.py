@@ -1,10 +1,11 @@
 """Where rows are solved: in this thread, on threads, on any executor, or on a Dask cluster."""
 
+import math
 import pickle
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -14,6 +15,7 @@ import numpy as np
 
 from flipsets import solving
 from flipsets.applicants import Applicants
+from flipsets.batch import processes
 from flipsets.batch.answers import join, take_applicants, unanswered
 from flipsets.errors import FlipsetsError, ProblemError, missing_extra
 from flipsets.options import Options
@@ -75,12 +77,33 @@ def open_pool(job: Job, workers: int, executor: Any = None) -> Iterator[Pool]:
         elif workers == 1:
             yield Pool(1, lambda rows: _done(job.solve(rows)))
             return
-        else:
+        elif job.options.solver in ("auto", "search") or not isinstance(job.options.solver, str):
             width, solve = workers, job.solve
+        else:
+            yield _threads_then_processes(job, workers, stack)
+            return
         # A remote task is awaited by a thread of its own; twice as many hide the transfers.
         threads = ThreadPoolExecutor(width if executor is None else 2 * width, "flipsets")
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         yield Pool(width, lambda rows: threads.submit(solve, rows))
+
+
+def _threads_then_processes(job: Job, workers: int, stack: ExitStack) -> Pool:
+    """Building a small MILP holds the GIL for longer than solving it, so a long run moves to processes."""
+    threads = ThreadPoolExecutor(workers, "flipsets")
+    solve: Callable[[Applicants], Timed] = job.solve
+    stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+    switch_at = time.monotonic() + processes.WORTHWHILE_SECONDS
+
+    def submit(applicants: Applicants) -> "Future[Timed]":
+        nonlocal solve, switch_at
+        if time.monotonic() >= switch_at:
+            switch_at = math.inf
+            with suppress(ProblemError):  # a problem that cannot be pickled stays on threads
+                solve = _on_executor(job, stack.enter_context(processes.local_processes(workers)), workers)
+        return threads.submit(solve, applicants)
+
+    return Pool(workers, submit)
 
 
 def _done(timed: Timed) -> "Future[Timed]":

@@ -11,7 +11,7 @@ import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
 import flipsets
-from flipsets.batch import solve_to_folder, verification, verify
+from flipsets.batch import processes, solve_to_folder, verification, verify
 from tests.batch.cases import OPTIONS, crowd
 
 
@@ -90,8 +90,9 @@ def test_slices_and_processes_find_the_same(problem, tmp_path, monkeypatch):
     run = problem.solve_many(crowd(200), items=2).save(tmp_path)
     run.path("flipsets").write_text(run.path("flipsets").read_text().replace(",debt,5,", ",debt,6,"))
     alone = verify(tmp_path)
-    for name, value in {"SLICE_ROWS": 120, "TASK_ROWS": 25, "ALONE_SECONDS": 0}.items():
+    for name, value in {"SLICE_ROWS": 120, "TASK_ROWS": 25}.items():
         monkeypatch.setattr(verification, name, value)
+    monkeypatch.setattr(processes, "WORTHWHILE_SECONDS", 0)
     assert len(alone.failures) > 5
     assert verify(tmp_path, workers=2) == alone
 

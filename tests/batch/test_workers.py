@@ -7,7 +7,8 @@ from multiprocessing import get_context
 
 import pytest
 
-from flipsets.batch import solve_to_folder, stream, workers
+from flipsets import solving
+from flipsets.batch import processes, solve_to_folder, stream, workers
 from flipsets.errors import FlipsetsError
 from tests.batch.cases import contents, crowd
 
@@ -37,6 +38,14 @@ def test_any_executor_gets_the_problem_once(solve):
         counting = Counting(processes)
         assert solve("processes", executor=counting) == solve("threads", executor=threads) == solve("alone")
     assert sum(counting.carried) <= 2 < 20 < len(counting.carried)
+
+
+def test_a_long_milp_run_moves_to_processes(problem, monkeypatch):
+    people = crowd(30)
+    expected = problem.solve_many(people, solver="highs")
+    monkeypatch.setattr(processes, "WORTHWHILE_SECONDS", 0)
+    monkeypatch.setattr(solving, "solve_rows", None)  # this process can solve nothing
+    assert list(problem.solve_many(people, solver="highs", workers=2)) == list(expected)
 
 
 def test_dask_survives_the_death_of_a_worker(solve):
