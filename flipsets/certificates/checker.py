@@ -32,6 +32,7 @@ from typing import Any, NamedTuple
 FORMAT, VERSION = "flipsets-certificate", 1
 MAX_STEPS = 2_000_000
 MAX_BYTES = 512 * 2**20
+MAX_RATIOS = 8  # a ratio of ratios doubles the work at each level
 MAX_LISTED = 512  # a group with at most this many joint moves is maximised by listing them
 TOLERANCE = Fraction(1, 10**9)  # of the claim that an action is cheapest
 INF = math.inf
@@ -1272,8 +1273,8 @@ class Lowered(System):
     def cost(self, name: str) -> Value:
         """fixed_cost + weight * |position(new) - position(old)| ** power, or what a table says."""
         feature, old, problem = self.features[name], self.old[name], self.problem
-        if self.changed[name] == 0 or name in self.priced:
-            return self.priced.get(name, 0)
+        if name in self.priced:
+            return self.priced[name]
         if not self.usable(name):
             return exact(feature.entry["when_missing"]["cost"]) * self.changed[name]
         entry, (kind, scale, xs, ys) = feature.entry, problem.measure(name)
@@ -1500,7 +1501,7 @@ class Checker:
         for model, target in zip(stored, resolved["targets"], strict=True):
             check_cutoff(model, condition, robust["threshold"], target)
         self.models = [Model(*pair, self) for pair in zip(stored, resolved["targets"], strict=True)]
-        self.lowered = lru_cache(maxsize=2**15)(lambda *key: Lowered(self, *key))
+        self.lowered = lru_cache(maxsize=2**14)(lambda *key: Lowered(self, *key))
         self.measure = lru_cache(maxsize=None)(self._measure)
 
     def read_features(self, models: Json, entries: Json, rules: Json, effects: Json) -> None:
@@ -1544,6 +1545,10 @@ class Checker:
                 ]
                 self.levels[name] = list(dict.fromkeys(map(show, levels)))
             self.features[name] = Feature(name, entry, self.levels.get(name), special)
+        nested = set(self.features)
+        for _ in range(MAX_RATIOS + 1):
+            nested = {part for name in nested for part in self.features[name].ratio or ()}
+        need(not nested, f"problem: ratios are nested more than {MAX_RATIOS} deep")
         for effect in effects:
             self.features[effect["target"]].effects.append(effect)
         self.group_of = {name: Group([name]) for name in self.features}

@@ -55,7 +55,7 @@ def test_the_greatest_value_of_a_sum_of_lines_is_exact(seed):
     for _ in range(40):
         quantity, span = random_quantity(rng), random_span(rng)
         terms = [
-            (rng.choice([checker.LINEAR, random_shape(rng)]), rng.choice([-2, 1]))
+            (rng.choice([checker.LINEAR, random_shape(rng)]), rng.choice([-2, 1, Fraction(1, 2)]))
             for _ in range(rng.randint(1, 2))
         ]
         if not (points := values_of(quantity, span)):
@@ -138,11 +138,12 @@ def random_ensemble(rng, pick=random.Random.sample):
         }
         for _ in range(3)
     ]
-    form = {"trees": trees, "intercept": 0.7, "divisor": rng.choice([1.0, 3.0]), "precision": "float32"}
+    form = {"trees": trees, "intercept": 0.7, "divisor": rng.choice([1.0, 3.0])}
+    form["precision"] = rng.choice(["float32", "float64"])
     shapes = [
         checker.LINEAR,
         checker.Shape(lambda x, m: 1 - 2 * x, [], "line"),
-        checker.table({0: math.nan, 2: -1}, 1),
+        checker.table({0: math.nan, 2: -1}, Fraction(1, 2)),
     ]
     inputs, limits, options = [], {}, []
     for shape in rng.choices(shapes, k=2):
@@ -255,6 +256,20 @@ def test_payments_allow_for_a_float_sum_that_rounds_up_at_every_step():
         trees = leaves_only(values, intercept)
         bound = trees.payments.bound(checker.Reach(trees, []), checker.Box({}, {}), 200, [], ())
         assert bound >= trees.add(values) > intercept + sum(values)
+
+
+def test_the_rounding_allowance_follows_the_largest_leaf():
+    trees = leaves_only([0.0] + [0.51 * 2**-13] * 50, 0.0).form
+    trees["trees"][0] = {
+        "input": [0, -1, -1],
+        "value": [0.0, 0.0, 1024.0],
+        "left": [1, -1, -1],
+        "right": [2, -1, -1],
+        "missing_left": [True] * 3,
+    }
+    trees = checker.Trees(trees, 1)
+    bound = trees.payments.bound(checker.Reach(trees, [1]), checker.Box({}, {}), 200, [], ())
+    assert bound >= trees.add(trees.leaves([1]))
 
 
 def test_malformed_payments():

@@ -508,3 +508,10 @@ def test_a_cost_curve_that_falls(costs):
     document = copy.deepcopy(problem({"x": 1}, {"x": integer(0, 9)}).document)
     document["features"]["x"]["costs"] = costs
     assert "falls" in checker.fault_of(checker.Checker(document).check_action({"x": 0}, {"x": 1}).costs)
+
+
+@pytest.mark.parametrize(("depth", "refused"), [(8, False), (9, True), (500, True)])
+def test_ratios_of_ratios_cannot_hang_the_checker(depth, refused):
+    document = copy.deepcopy(problem({"r0": 1}, {}).document)
+    document["features"] = {f"r{k}": {"ratio": [f"r{k + 1}"] * 2} for k in range(depth)}
+    assert (fault_of_document(document) is not None) == refused
