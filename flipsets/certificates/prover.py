@@ -54,7 +54,8 @@ class Prover:
             for quantity, _ in rows[0].form.terms
             if isinstance(quantity.derive, Reach)
         }
-        self.payers = {name: Payer(system, name) for name in self.ensembles}
+        self.payers = [Payer(system, name) for name in self.ensembles]
+        self.only_trees = len(system.quantities) == len(self.variables) + len(self.ensembles)
         self.choices = {name: options for name, options in system.requirements.items() if len(options) > 1}
         self.relaxation = Relaxation(system, self.ensembles.keys(), near)
 
@@ -66,7 +67,8 @@ class Prover:
         steps: list[Step] = []
         pending = [self.system.root]
         while pending:
-            if self.deadline is not None and time.monotonic() > self.deadline:
+            waited = sum(payer.waited for payer in self.payers)
+            if self.deadline is not None and time.monotonic() > self.deadline + waited:
                 raise Stopped("the time limit ended the search for a proof", timed_out=True)
             if self.work < 0 or len(steps) >= checker.MAX_STEPS:
                 raise Stopped("the work limit ended the search for a proof; a higher effort may find one")
@@ -87,11 +89,14 @@ class Prover:
             return ["sum", {}]
         if split := next(self._ratio_limits(box), None):
             return split
+        undecided = [name for name in self.choices if name not in box.rows and f"{name}#1" not in box.rows]
+        advice = self._advice(box)
+        if advice and (advice[0] == "sum" or (self.only_trees and not undecided)):
+            return advice
         solution = self.relaxation.solve(box)
         self.work -= solution.programs * (PROGRAM + solution.size // ENTRIES)
         if solution.multipliers is not None:
             return ["sum", solution.multipliers]
-        undecided = [name for name in self.choices if name not in box.rows and f"{name}#1" not in box.rows]
         for name in undecided:
             if not any(all(map(solution.satisfies, rows)) for rows in self.choices[name]):
                 return ["cases", name]
@@ -105,15 +110,20 @@ class Prover:
         for name in broken:
             if name in undecided:
                 return ["cases", name]
-            if name in self.payers and (step := self.payers[name].advise(box)):
-                self.work -= PAYMENTS
-                return step
+            if name in self.ensembles and advice:
+                return advice
             guide = at if solution.programs else None
             if name in self.ensembles and (split := tree_split(self.ensembles[name], box, guide)):
                 return split
         if split := next(self.relaxation.ratio_splits(box, solution), None):
             return self._grounded(box, point, split)
         return self._last_resort(box, point, undecided)
+
+    def _advice(self, box: Box) -> Step | None:
+        """Payments that close the box, or else the split that the nearest ensemble to doing so suggests."""
+        self.work -= PAYMENTS * len(self.payers)
+        found = [advice for payer in self.payers if (advice := payer.advise(box))]
+        return min(found, key=lambda advice: advice.gap).step if found else None
 
     def _ratio_limits(self, box: Box) -> Iterator[Step]:
         """Splits at the limits that rows put on a lone ratio. Its product rows then bind its parts."""

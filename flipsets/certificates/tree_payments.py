@@ -1,11 +1,12 @@
 """Closing a case with payments between an ensemble's trees, found by the compiled search. Not trusted."""
 
 import math
+import time
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,11 +21,19 @@ from flipsets.models.forms import Trees, join_trees
 if TYPE_CHECKING:
     from flipsets.search.tree_forest import Forest
     from flipsets.search.tree_proof import Dual
+    from flipsets.search.tree_state import Menu
 
 #: A range of a quantity in which no input crosses a threshold: (low end, high end, the ranks of its inputs).
 Piece = tuple[checker.End, checker.End, Sequence[int]]
 
 _FORESTS: "WeakKeyDictionary[checker.Trees, Forest]" = WeakKeyDictionary()
+
+
+class Advice(NamedTuple):
+    """A step that closes a box, with a negative gap, or else splits it."""
+
+    gap: float
+    step: list[Any]
 
 
 def _ranked_forest(trees: checker.Trees, inputs: int) -> "Forest":
@@ -52,10 +61,11 @@ class Payer:
         assert isinstance(self.score.derive, Reach)
         self.reach = self.score.derive
         self.gains: dict[tuple[Form, Quantity, checker.End, checker.End], float] = {}
+        #: Seconds spent compiling or loading the kernel, which no time limit counts.
+        self.waited = 0.0
 
-    def advise(self, box: Box) -> list[Any] | None:
-        """A step that closes the box, or else a split of it; None if the trees suggest neither."""
-        from flipsets.search.tree_proof import find_dual
+    def advise(self, box: Box) -> Advice | None:
+        """None if the trees neither close the box nor suggest a split."""
         from flipsets.search.tree_state import Menu
 
         reach, ledger = self.reach, self.reach.trees.payments
@@ -74,9 +84,15 @@ class Payer:
         ranks, free = self._ranks(pieces, starts), np.zeros(starts[-1])
         gain = np.array([self._gains(form, pieces, box) for form in rows.values()]).reshape(-1, starts[-1])
         need = np.array([-float(form.constant) for form in rows.values()])
-        dual = find_dual(self._forest, Menu(self._today, starts, free, free, ranks, gain, need), self._target)
+        for name, short in zip(
+            rows, np.maximum.reduceat(gain, starts[:-1], axis=1).sum(axis=1) < need, strict=True
+        ):
+            if short and self.system.closes(box, {name: 1}):
+                return Advice(-math.inf, ["sum", {name: 1}])
+        dual = self._find_dual(Menu(self._today, starts, free, free, ranks, gain, need))
         if dual.gap < 0:
-            return self._closing_step(box, dual, ranks, list(rows))
+            step = self._closing_step(box, dual, ranks, list(rows))
+            return Advice(dual.gap, step) if step else None
         if dual.input < 0:
             return None
         block, slot = self._forest.inputs[["block", "slot"]][dual.input]
@@ -85,7 +101,15 @@ class Payer:
         quantity = list(pieces)[block]
         (at, out), _, _ = pieces[quantity][int(np.argmax(sides != sides[0]))]
         split = ["<=" if out else "<", quantity.name, written(at)]
-        return split if len(self.system.branches(box, split)) == 2 else None
+        return Advice(dual.gap, split) if len(self.system.branches(box, split)) == 2 else None
+
+    def _find_dual(self, menu: "Menu") -> "Dual":
+        from flipsets.search.tree_proof import find_dual
+
+        start, ready = time.monotonic(), find_dual.signatures  # type: ignore[attr-defined]
+        dual = find_dual(self._forest, menu, self._target)
+        self.waited += 0.0 if ready else time.monotonic() - start
+        return dual
 
     @cached_property
     def _forest(self) -> "Forest":
@@ -166,7 +190,8 @@ class Payer:
         }
         payments = {"on": self.score.name, "power": power, "paid": paid}
         exact = {name: checker.rational(x) for name, x in multipliers.items()}
-        if len(exact) > 1 and not self.system.closes(box, exact, payments):  # rows were tabulated in floats
+        curved = any(shape.kind == "curved" for name in exact for _, shape in box.rows[name].form.terms)
+        if curved and not self.system.closes(box, exact, payments):  # the checker's bound on a curve is loose
             return None
         return ["sum", multipliers, payments]
 
