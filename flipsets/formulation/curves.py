@@ -34,7 +34,7 @@ class Enclosure:
         """New edges for each argument; none if the solution is as good as exact."""
         at = [np.float64(argument.value(solution)) for argument in self.arguments]
         exact = self.exact(*at)
-        if not abs(self.value.value(solution) - exact) > 1e-10 * (abs(exact) + 1e-3 * abs(self.value.high)):
+        if not abs(self.value.value(solution) - exact) > 1e-9 * (abs(exact) + 1e-3 * abs(self.value.high)):
             return []
         index = int(self.ends.searchsorted(at[0]))
         width = np.diff(self.ends[max(index - 2, 0) : index + 2]).max(initial=0.0)

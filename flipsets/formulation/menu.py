@@ -186,9 +186,7 @@ def _after(first: Any, others: Any, rows: int) -> Any:
 
 def _price(variable: Variable, old: Floats, own: Floats, allowed: Bools, table: Floats) -> None:
     new = own[:, 1:]
-    if variable.cost.kind == "function":  # a user's function sees allowed moves only
-        new = np.where(allowed[:, 1:], new, old)
-    table[:, COST, 1:] = variable.price(old, new)
+    table[:, COST, 1:] = variable.price(old, new, allowed[:, 1:])
     table[:, CHANGED, 1:] = 1.0
     table[:, SIZE, 1:] = variable.move_size(old, new)
 

@@ -43,11 +43,23 @@ class Repair:
 
     def __init__(self, applicant: Applicant) -> None:
         self.applicant, self._level = applicant, 0
+        self._edge: Floats | None = None
         self._failures: Counter[Requirement] = Counter()
 
     @property
     def margin(self) -> float:
         return MARGINS[self._level]
+
+    def towards(self, inner: Floats) -> list[Floats]:
+        """Actions from the last failure with no margin to an accepted one that acts on the same features.
+
+        A margin can push a solution into another piece, where the boundary solution is out of its reach.
+        """
+        layout, edge = self.applicant.layout, self._edge
+        today = self.applicant.old[list(layout.position)]
+        if edge is None or not self._level or ((edge == today) != (inner == today)).any():
+            return []
+        return [np.where(layout.continuous, edge + share * (inner - edge), inner) for share in _BLEND]
 
     def learn(self, menu: Menu, chosen: Ints, own: Floats, refined: bool) -> None:
         """`refined` says that an enclosure was loose at this action, and is now tighter."""
@@ -63,6 +75,7 @@ class Repair:
             rows = {each.rows[0] for each in layout.requirements if each.kind == "score"}
         self._failures.update(suspects)
         if (involved & layout.continuous & menu.is_piece[chosen]).any():
+            self._edge = self._edge if self._level else own
             if refined:
                 return
             if self._level + 1 < len(MARGINS) or not rows <= lessons.soft:

@@ -24,6 +24,7 @@ T = TypeVar("T")
 Replaying = Generator[Floats, tuple[Bools, Floats], T]
 
 _DOUBT = 1e-6  # how far a solver's optimum may be above a known action before it is disbelieved
+_EXACT = 1e-14  # how far a solution may miss a row, relatively, and count as on it
 _ROUNDS = 200  # solves in one minimisation, at an effort of 1
 _FEW_OPTIONS, _FIRST_RISE = 40, 1.01  # for a first ceiling without a greedy action
 _GROWTH = 1.5  # of the ceiling, for trees and networks
@@ -160,9 +161,14 @@ class _Stage:
         """Replay a solution. Returns the bound that it stands for, and whether the MILP has changed since."""
         applicant, menu, inner = self.applicant, encoding.menu, None
         chosen, own = encoding.decode(solution)
-        if self.repair.margin and (edge := self._without_margin(encoding, solution)).values is not None:
-            inner, own, bound = own, encoding.decode(edge.values)[1], edge.objective
+        slides = (menu.is_piece[chosen] & self.layout.continuous).any()
+        loose = slides and encoding.milp.violation(solution) > _EXACT  # the solver has used its tolerance
+        if (loose or self.repair.margin) and (edge := self._vertex(encoding, solution)).values is not None:
+            inner = own if self.repair.margin else None
+            own, bound, solution = encoding.decode(edge.values)[1], edge.objective, edge.values
         point = yield from self._offer(menu, chosen, versions(self.layout, menu, chosen, own, inner))
+        if point is not None and (tries := self.repair.towards(point.own)):
+            yield from self._offer(menu, chosen, tries)
         refined = applicant.refine_enclosures(encoding, solution)
         if point is not None and self.goal.aim is Aim.SHORTFALL and not refined:
             # No row tests the score, so a value on the wrong side of an edge shows only as a lower score.
@@ -177,13 +183,16 @@ class _Stage:
             refined |= applicant.refine_costs(menu, chosen, point)
         return bound, refined or point is None
 
-    def _without_margin(self, encoding: Encoding, solution: Floats) -> Outcome:
-        """The best solution with the same integers and no margin: the infimum that the margin hid."""
+    def _vertex(self, encoding: Encoding, solution: Floats) -> Outcome:
+        """The best solution with the same integers and no margin, as a linear programme.
+
+        A solver finds that vertex to the last digit, where its branch and bound only comes within tolerance.
+        """
         milp = Encoding(self.layout, encoding.menu, self.applicant.lessons, encoding.goal).milp
         if milp.n_columns != len(solution):
             return Outcome(Stop.INFEASIBLE)
         lower, upper = (np.where(milp.integer, solution, side) for side in (milp.lower, milp.upper))
-        return self.budget.solve(replace(milp, lower=lower, upper=upper))
+        return self.budget.solve(replace(milp, lower=lower, upper=upper, integer=np.zeros_like(milp.integer)))
 
     def offer_greedy(self) -> Replaying[None]:
         if self.greedy is not None:

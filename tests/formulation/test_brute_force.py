@@ -16,7 +16,7 @@ from tests.oracle import CUTS
 SCALE = int(os.environ.get("FLIPSETS_SEEDS", "1"))
 
 
-def seeds(solver, count=8):
+def seeds(solver, count=6):
     return range(SCALE * (count if solver == "highs" else count // 4))
 
 

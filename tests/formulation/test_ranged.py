@@ -95,3 +95,9 @@ def test_a_cost_above_its_secant_is_refined_too(solver, cost):
     by_x = stated.costs["x"](np.array([0.45]), np.array([0.3])).item()
     features["y"]["weight"] = by_x * 0.999
     assert first(stated.replace(actions=features), {"x": 0.45, "y": 0}, solver).actions == {"y": 1}
+
+
+def test_a_continuous_value_is_exact_whatever_the_solvers_tolerance(solver):
+    effects = [{"source": "x", "target": "y", "curve": [[0, 0], [2, 4], [5, 5]], "of": "change"}]
+    stated = problem({"y": 1}, {"x": real(0, 60)}, "score >= 14.5", effects=effects)
+    assert first(stated, {"y": 10, "x": 30}, solver).actions == {"x": 33.5}
