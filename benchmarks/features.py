@@ -31,9 +31,10 @@ def _family(
     suite: Suite, family: str, base: Instance, chosen: tuple[str, ...] | None, budget: float
 ) -> Table:
     table, plain = Table(f"features-{family}", (base.name, *COLUMNS[1:])), None
-    for case, changes in variants(base).items():
-        if case not in (chosen or [case]) or not (suite.wants(f"{family} {case}") or case == "plain"):
-            continue
+    cases = variants(base)
+    wanted = [case for case in chosen or cases if suite.wants(f"{family} {case}")]
+    for case in dict.fromkeys(wanted and ["plain", *wanted]):
+        changes = cases[case]
         options = changes.pop("options", {}) | {"time_limit": suite.size(3, 0.5)}
         auto, highs, lag = race(suite, f"{family}, {case}", varied(base, **changes), budget, **options)
         plain = plain or auto.per_row

@@ -31,9 +31,10 @@ class Verdict(StrEnum):
 _REASONS = {
     "failed the exact replay": Verdict.BAD_ACTION,
     "gave no feasible solution": Verdict.BAD_ACTION,
-    "gave no answer that held exactly": Verdict.BAD_ACTION,
+    "held exactly": Verdict.BAD_ACTION,
     "is cheapest is false": Verdict.FALSE_OPTIMAL,
-    "a cheaper one exists": Verdict.FALSE_OPTIMAL,
+    "but a cheaper": Verdict.FALSE_OPTIMAL,
+    " is false": Verdict.FALSE_INFEASIBLE,
     "an approved action exists": Verdict.FALSE_INFEASIBLE,
     "but there is a solution": Verdict.FALSE_INFEASIBLE,
     " failed": Verdict.FAILED,
@@ -79,7 +80,8 @@ def trial_of(problem: Problem, answers: Answers, options: Options, seconds: floa
     if (complete or len(found) == options.items) and all(item.optimal for item in found):
         verdict = Verdict.SOLVED
     else:
-        verdict = next((kind for words, kind in _REASONS.items() if words in reason), Verdict.FAILED)
+        unexplained = Verdict.LIMIT if answers.timed_out[0] else Verdict.FAILED
+        verdict = next((kind for words, kind in _REASONS.items() if words in reason), unexplained)
     return Trial(
         verdict,
         seconds,

@@ -7,15 +7,17 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flipsets import FlipsetsError
+from flipsets import FlipsetsError, Options
 from flipsets.cli import main
 from flipsets.compare import Trial, Verdict, compare
 from flipsets.compare.profile import ratios
 from flipsets.compare.summary import duration, shifted_geometric_mean, summarise
-from flipsets.compare.trials import Found, cross_examine
+from flipsets.compare.trials import Found, cross_examine, trial_of
 from flipsets.compare.worker import Measured
 from flipsets.solvers import Limits, Outcome, Stop, get_solver
-from tests.examples import L_APPLICANT, lender
+from flipsets.solving import solve_rows
+from flipsets.tables import one_applicant
+from tests.examples import L_APPLICANT, integer, lender, problem
 
 PEOPLE = pl.DataFrame([L_APPLICANT | {"income": 20}, L_APPLICANT, L_APPLICANT | {"age": 0, "cards": 0}])
 
@@ -80,6 +82,14 @@ def test_wrong_claims_are_counted_apart_from_failures(compared):
     assert counts["crasher"] == (0, 0, 2)
     assert compared.summaries["spendthrift"].false_optimal >= 1
     assert "crasher, id 3: failed: the solver's process died with exit status 7" in repr(compared)
+
+
+def test_the_prover_alone_refutes_a_false_infeasible():
+    features = {"paid": integer(0, 10), "total": integer(0, 10)}
+    tied = problem({"paid": 2, "total": -1}, features, intercept=-5, rules=[{"require": "paid == total"}])
+    options = Options(items=1, solver=doubles()[0])
+    answers = solve_rows(tied, one_applicant({"paid": 2, "total": 2}, tied.columns), options)
+    assert trial_of(tied, answers, options, 1.0).verdict is Verdict.FALSE_INFEASIBLE
 
 
 def test_saved_files_keep_text_as_text(compared, tmp_path):
