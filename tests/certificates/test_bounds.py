@@ -1,4 +1,4 @@
-"""The checker's bounds against brute force: on sums of shapes, on ensembles, and on ensembles with payments."""
+"""The checker's bounds against brute force: on sums of shapes, on ensembles, and with payments."""
 
 import math
 import random

@@ -463,14 +463,44 @@ def test_a_rule_that_no_action_meets(rule):
 @pytest.mark.parametrize(
     ("features", "settings", "applicant", "action", "score"),
     [
-        ({"x": integer(0, 9), "y": {}, "r": {"ratio": ["x", "y"], "times": 100}}, {"rules": [{"require": "change(r) == 50"}]}, {"x": 1, "y": 4}, {"x": 3}, 3),
-        ({"x": integer(0, 9), "y": integer(0, 9)}, {"rules": [{"require": "action(y) + change(y) == 0"}]}, {"x": 1, "y": None}, {}, 1),
-        ({"y": integer(0, 9)}, {"effects": [{"source": "y", "target": "x", "per_unit": "old(z)", "if_missing": "skip"}]}, {"x": 1, "y": 0, "z": None}, {"y": 1}, 1),
-        ({"y": integer(0, 9, start=0)}, {"effects": [{"source": "y", "target": "x", "per_unit": 2}], "special": [0]}, {"x": 1}, {"y": 1}, 3),
-        ({"y": {}}, {"rules": [{"require": "y == 'own'"}, {"require": "y != 'rent'"}]}, {"x": 1, "y": "own"}, {}, 1),
+        (
+            {"x": integer(0, 9), "y": {}, "r": {"ratio": ["x", "y"], "times": 100}},
+            {"rules": [{"require": "change(r) == 50"}]},
+            {"x": 1, "y": 4},
+            {"x": 3},
+            3,
+        ),
+        (
+            {"x": integer(0, 9), "y": integer(0, 9)},
+            {"rules": [{"require": "action(y) + change(y) == 0"}]},
+            {"x": 1, "y": None},
+            {},
+            1,
+        ),
+        (
+            {"y": integer(0, 9)},
+            {"effects": [{"source": "y", "target": "x", "per_unit": "old(z)", "if_missing": "skip"}]},
+            {"x": 1, "y": 0, "z": None},
+            {"y": 1},
+            1,
+        ),
+        (
+            {"y": integer(0, 9, start=0)},
+            {"effects": [{"source": "y", "target": "x", "per_unit": 2}], "special": [0]},
+            {"x": 1},
+            {"y": 1},
+            3,
+        ),
+        (
+            {"y": {}},
+            {"rules": [{"require": "y == 'own'"}, {"require": "y != 'rent'"}]},
+            {"x": 1, "y": "own"},
+            {},
+            1,
+        ),
         ({}, {"rules": [{"require": "x == '1'"}]}, {"x": 1}, {}, 1),
     ],
-)  # fmt: skip
+)
 def test_what_an_action_leads_to(features, settings, applicant, action, score):
     for operator, fault in (">=", None), (">", "score is not met"):
         posed = problem({"x": 1}, features, f"score {operator} {score}", **settings)

@@ -82,10 +82,10 @@ def test_a_curve_of_effects_is_level_beyond_its_ends(y, gain):
 
 
 def test_a_log_percentile_cost():
-    population = Population({"x": {"values": [0.0, 4.0], "percentiles": [0.25, 0.75]}})
+    population = Population({"x": {"values": [0.0, 4.0], "percentiles": [0.25, 0.625]}})
     features = {"x": integer(0, 4, cost="log_percentile", scale=2)}
     posed = Problem(linear_model({"x": 1}), features, approve="score >= 4", cost="l1", population=population)
-    assert certifier(posed).cheapest({"x": 0}, [], {"x": 4})["cost"] == pytest.approx(math.log(3) / 2)
+    assert certifier(posed).cheapest({"x": 0}, [], {"x": 4})["cost"] == pytest.approx(math.log(2) / 2)
 
 
 def test_terms_that_cancel_leave_a_constant_row():
@@ -181,3 +181,23 @@ def test_a_best_score_is_proved_only_by_an_action_that_passes_the_knock_outs():
     for action, proved in ({"x": 1}, False), ({"x": 1, "y": 1}, True):
         best = {"action": action, "score": 1, "shortfall": 1, "proved": proved}
         assert claim(posed, {"x": 0, "y": 0}, [SCORE], best=best) is None
+
+
+def test_a_ratio_whose_first_part_has_no_floor():
+    features = {
+        "a": {},
+        "b": real(0, 1),
+        "c": real(1, 2),
+        "r": {"ratio": ["a", "b"]},
+        "x": {"ratio": ["r", "c"]},
+    }
+    posed = problem({"x": 1}, features, "score >= 100", rules=[{"require": "x <= 5"}])
+    assert (
+        claim(posed, {"a": -1, "b": 1, "c": 1}, [["<=", "final(x)", 50], SCORE, ["sum", {"rule 1": 1}]])
+        is None
+    )
+
+
+def test_the_longest_rule():
+    posed = problem({"x": 1}, {}, rules=[{"require": "x <= 1".rjust(20_000)}])
+    assert certifier(posed).check_action({"x": 1}, {}) is None

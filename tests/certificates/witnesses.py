@@ -1,4 +1,4 @@
-"""Soundness, step by step: whatever steps a proof takes, the case that holds an approved action stays open."""
+"""Soundness, step by step: whatever a proof does, the case that holds an approved action stays open."""
 
 import random
 from fractions import Fraction
