@@ -20,7 +20,8 @@ from flipsets.search.knapsack import (
 )
 from flipsets.search.lanes import LANES
 from flipsets.search.menu import CUSTOM, Menu, Options, cheapest, cost_at, tie_at
-from flipsets.search.trees import Forest, best_in_forest, cheapest_in_forest
+from flipsets.search.tree_state import Menu as TreeMenu
+from flipsets.search.trees import Forest, search_forest
 
 
 class Woods(NamedTuple):
@@ -127,32 +128,9 @@ def _least_sum(
     else:  # noqa: RET505  (Numba compiles only the branch that the type of `woods` selects)
         _plant(o, s.menu, woods)
         starts, choice = s.menu.starts, s.best.choice
-        if woods.best_score:
-            state = best_in_forest(
-                woods.forest,
-                s.today,
-                starts,
-                woods.cost,
-                woods.inputs,
-                woods.gain,
-                woods.need,
-                s.budget,
-                choice,
-            )
-        else:
-            state = cheapest_in_forest(
-                woods.forest,
-                s.today,
-                starts,
-                woods.cost,
-                woods.tie,
-                woods.inputs,
-                woods.gain,
-                woods.need,
-                known[1] * (1 + TIE),
-                s.budget,
-                choice,
-            )
+        given = TreeMenu(s.today, starts, woods.cost, woods.tie, woods.inputs, woods.gain, woods.need)
+        limit = np.inf if woods.best_score else known[1] * (1 + TIE)
+        state = search_forest(woods.forest, given, limit, woods.best_score, s.budget, choice)
         for block in range(len(choice) if state & FOUND else 0):
             s.best.position[block] = woods.position[choice[block]]
         return state

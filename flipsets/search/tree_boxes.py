@@ -11,7 +11,7 @@ from flipsets.search.tree_state import COST, EQUAL, TIE, Search, Stack, precedes
 
 @inner
 def narrow(forest: Forest, search: Search, stack: Stack, parent: int, depth: int, side: int) -> bool:
-    """Make box `depth` from one side of `parent`, which it may overwrite. False if none of it is better."""
+    """Make box `depth` from one side of `parent`, which it may overwrite. False if it is closed."""
     old = stack.boxes[parent]
     spend(search.budget, 3 * (old.stop_condition - stack.boxes[max(parent - 1, 0)].stop_condition) + 200)
     for block in search.blocks:

@@ -92,7 +92,12 @@ STATUS = record(
 
 
 class Menu(NamedTuple):
-    """What one applicant can choose from; see `cheapest_in_forest`."""
+    """What one applicant can choose from.
+
+    Block `b` has the options `starts[b]` to `starts[b + 1]`; an infinite cost forbids one. An option sets the
+    inputs of its block to `values[slot, option]`, and all others are as `today`. The chosen options'
+    `gain[row]` must add up to `need[row]`.
+    """
 
     today: Floats
     starts: Ints

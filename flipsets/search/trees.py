@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from flipsets.arrays import Floats, Ints
+from flipsets.arrays import Ints
 from flipsets.compiled import inner, routine
 from flipsets.references import by_reference
 from flipsets.search.tree_bound import link_trees, tighten
@@ -15,7 +15,7 @@ from flipsets.search.tree_moves import add_up, improve, offer
 from flipsets.search.tree_root import new_stack, start_search
 from flipsets.search.tree_state import FIRST, Menu, Search, Stack, exhausted
 
-__all__ = ["Forest", "best_in_forest", "cheapest_in_forest", "prepare_forest"]
+__all__ = ["Forest", "prepare_forest", "search_forest"]
 
 FOUND, COMPLETE = 1, 2
 #: Moves of local search: from the cheapest point at the start, and from the bound's point in every so many
@@ -76,8 +76,15 @@ def _plan_pass(status: Any, finished: bool) -> bool:
 
 
 @routine
-def _solve(forest: Forest, given: Menu, limit: float, maximise: bool, budget: Ints, choice: Ints) -> int:
-    """Box 0 is the root, and stays. The last child of any other box takes its place on the stack."""
+def search_forest(
+    forest: Forest, given: Menu, limit: float, maximise: bool, budget: Ints, choice: Ints
+) -> int:
+    """Choose an option per block that every ensemble approves, at least cost and then with the least tie.
+
+    To `maximise` is to choose the best sum of leaves in the first ensemble instead, approved or not. No
+    choice may cost more than `limit`. Work is taken from `budget[0]`; the search stops when that runs out or
+    `budget[1]` is set. Returns FOUND if `choice` is filled, plus COMPLETE if nothing is better.
+    """
     menu = by_reference(given)
     memory, root = start_search(forest, menu, limit, 1 if maximise else len(forest.ensembles), budget)
     for extent in root.extents:
@@ -90,6 +97,7 @@ def _solve(forest: Forest, given: Menu, limit: float, maximise: bool, budget: In
         goal.target = -forest.ensembles[index].span if maximise else forest.ensembles[index].target
     copies, parent, fresh = 12, 0, True
     stack = new_stack(search, by_reference(root), copies)
+    # Box 0 is the root, and stays. The last child of any other box takes its place on the stack.
     while (parent or fresh) and not exhausted(budget):
         if fresh:
             parent, stack.boxes[0].pending = 0, FIRST
@@ -112,46 +120,3 @@ def _solve(forest: Forest, given: Menu, limit: float, maximise: bool, budget: In
     for index in range(len(memory.blocks) if found else 0):
         choice[index] = memory.states[memory.blocks[index].kept].option
     return (FOUND if found else 0) + (0 if parent or fresh else COMPLETE)
-
-
-@routine
-def cheapest_in_forest(
-    forest: Forest,
-    today: Floats,
-    starts: Ints,
-    cost: Floats,
-    tie: Floats,
-    values: Floats,
-    gain: Floats,
-    need: Floats,
-    ceiling: float,
-    budget: Ints,
-    choice: Ints,
-) -> int:
-    """Choose an option per block that every ensemble approves, at least cost and then with the least tie.
-
-    Block `b` has the options `starts[b]` to `starts[b + 1]`; an infinite cost forbids one. An option sets the
-    inputs of its block to `values[slot, option]`, and all others are as `today`. The choice must cost at most
-    `ceiling`, and its `gain[row]` must add up to `need[row]`. Work is taken from `budget[0]`; the search
-    stops when that runs out or `budget[1]` is set. Returns FOUND if `choice` is filled, plus COMPLETE if
-    nothing is better.
-    """
-    menu = Menu(today, starts, cost, tie, values, gain, need)
-    return _solve(by_reference(forest), menu, ceiling, False, budget, choice)
-
-
-@routine
-def best_in_forest(
-    forest: Forest,
-    today: Floats,
-    starts: Ints,
-    cost: Floats,
-    values: Floats,
-    gain: Floats,
-    need: Floats,
-    budget: Ints,
-    choice: Ints,
-) -> int:
-    """Like `cheapest_in_forest`, for the allowed choice with the best sum of leaves in the first ensemble."""
-    menu = Menu(today, starts, cost, cost, values, gain, need)
-    return _solve(by_reference(forest), menu, np.inf, True, budget, choice)

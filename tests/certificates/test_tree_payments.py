@@ -12,7 +12,7 @@ from flipsets.models.forms import join_trees
 
 LEVELS = ("x", "y", "z")
 APPLICANT = {"a": 3.0, "b": 20.0, "c": 2.0, "gap": None, "kind": "y", "fixed": 4.0}
-#: Each feature's values, today's first: `b` is outside its bounds, `c` is continuous, and `gap` can be filled.
+#: Each feature's values, today's first: `b` is out of bounds, `c` is continuous, and `gap` can be filled.
 VALUES = {
     "a": [3, 0, 1, 2, 4, 5, 6, 7],
     "b": [20, 0, 2, 4, 6],

@@ -9,14 +9,15 @@ import pytest
 from flipsets.compiled import kernel
 from flipsets.decision import Cutoff
 from flipsets.models.forms import Trees, join_trees
-from flipsets.search.trees import COMPLETE, FOUND, best_in_forest, cheapest_in_forest, prepare_forest
+from flipsets.references import by_reference
+from flipsets.search import trees as search
+from flipsets.search.tree_state import STATUS, Menu
+from flipsets.search.trees import COMPLETE, FOUND, prepare_forest, search_forest
 
 
 @kernel
-def run(forest, today, starts, cost, tie, values, gain, need, ceiling, budget, choice, best):
-    if best:
-        return best_in_forest(forest, today, starts, cost, values, gain, need, budget, choice)
-    return cheapest_in_forest(forest, today, starts, cost, tie, values, gain, need, ceiling, budget, choice)
+def run(forest, menu, limit, maximise, budget, choice):
+    return search_forest(by_reference(forest), menu, limit, maximise, budget, choice)
 
 
 def random_tree(rng, inputs, depth, leaf):
@@ -84,8 +85,10 @@ class Case:
         offsets = range(0, len(self.block), len(self.block) // len(self.ensembles))
         forest = prepare_forest(self.ensembles, self.block, self.slot, offsets)
         choice = np.full(len(self.starts) - 1, -1)
-        arrays = self.today, self.starts, self.cost, self.tie, self.values, self.gain, self.need
-        return run(forest, *arrays, self.ceiling, np.array(budget), choice, best), choice[:, None]
+        menu = Menu(self.today, self.starts, self.cost, self.tie, self.values, self.gain, self.need)
+        return run(forest, menu, np.inf if best else self.ceiling, best, np.array(budget), choice), choice[
+            :, None
+        ]
 
 
 def random_case(seed):
@@ -159,3 +162,27 @@ def test_agrees_with_brute_force(first):
 def test_claims_nothing_when_stopped(budget):
     case = next(case for case in map(random_case, itertools.count()) if case.solve()[0] & FOUND)
     assert case.solve(budget=budget)[0] == 0
+
+
+@pytest.mark.parametrize("vote", [1.0, 0.1])
+def test_a_plateau_of_losing_ties_is_not_listed(vote):
+    """Of 2 ** 30 points, all score the cut-off at best, and a tie is denied."""
+    stumps = [([k, -1, -1], [0.5, 0.0, vote], [1, 0, 0], [2, 0, 0], [False] * 3) for k in range(30)]
+    stumps += [([k, -1, -1], [0.5, 1.0, 1.0], [1, 0, 0], [2, 0, 0], [False] * 3) for k in range(30)]
+    form, moved = Trees(join_trees(stumps), divisor=60.0), np.tile([0.0, 1.0], 30)
+    cutoff = Cutoff(1, float(form(np.ones((30, 1)))[0]), strict=True)
+    blocks = np.arange(30), np.zeros(30, int), np.zeros(30), np.arange(0, 61, 2)
+    case = Case([(form, cutoff)], *blocks, moved, moved, moved[None], np.zeros((0, 60)), np.zeros(0))
+    assert case.solve(budget=(10_000, 0))[0] == COMPLETE
+
+
+def test_a_long_search_lowers_its_ceiling_and_comes_back_to_the_incumbent():
+    status = np.zeros(1, STATUS).view(np.recarray)[0]
+    status.cost, status.limit, status.ceiling, status.boxes = 1.0, np.inf, 1.1, search.PATIENCE + 1
+    assert search._plan_pass(status, finished=False)
+    assert not search._plan_pass(status, finished=False)
+    ceilings = [status.ceiling]
+    while search._plan_pass(status, finished=True):
+        ceilings.append(status.ceiling)
+    assert ceilings == sorted(set(ceilings))
+    assert ceilings[0] < 1.0 == ceilings[-1]
