@@ -69,7 +69,8 @@ def _column(name: str, models: Sequence[Model], actions: ActionSet, tested: list
         )
     if len(tables) < len(transforms) and feature.type != "ordinal":
         raise ProblemError(
-            f"features.{name}: the model takes a number here, but the levels are text; give the model a value for each level"
+            f"features.{name}: the model takes a number here, but the levels are text; "
+            "give the model a value for each level"
         )
     listed = [show(value) for value in feature.values or ()]
     modelled = [level for table in tables for level in table.values]

@@ -14,6 +14,9 @@ from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+#: Casts for indices. An unsigned one spares a look-up the test for a negative index.
+unsigned, signed = cast(Callable[[Any], int], np.uint64), cast(Callable[[Any], int], np.int64)
+
 
 @cache
 def _digest(folder: Path) -> str:
@@ -42,8 +45,8 @@ def inner(function: F) -> F:
 
 @inner
 def span(begin: int, end: int) -> range:
-    """A range of unsigned indices, which spares each look-up the test for a negative one."""
-    return range(np.uint64(begin), np.uint64(end))
+    """A range of unsigned indices."""
+    return range(unsigned(begin), unsigned(end))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -52,15 +52,16 @@ def needs_population(cost: Cost, feature: Feature) -> bool:
 def statistic(cost: Cost, name: str, feature: Feature, population: Floats | None) -> dict[str, Any]:
     """What a feature's cost takes from the usable values (or ranks) of the reference population."""
     if population is None and cost.scale == "range" and "percentile" not in measure(cost, feature):
-        ends = [0, len(feature.values or ()) - 1] if feature.type == "ordinal" else feature.values or ()
-        population = np.array(ends or [feature.min or 0, 1 if feature.max is None else feature.max], float)
+        ends = feature.values or (feature.min or 0, 1 if feature.max is None else feature.max)
+        population = np.array(range(len(ends)) if feature.type == "ordinal" else ends, float)
     if population is None:
         if feature.start is not None:
             raise ProblemError(
                 f"features.{name}: a lever has no percentiles or spread in a population; {_OWN_COST}"
             )
         raise ProblemError(
-            f'cost: {cost.type if cost.scale == "none" else cost.scale} needs a population; set reference = "population.csv"'
+            f"cost: {cost.type if cost.scale == 'none' else cost.scale} needs a population; "
+            'set reference = "population.csv"'
         )
     if not len(population):
         raise ProblemError(f"features.{name}: the reference has no usable value of this feature; {_OWN_COST}")
@@ -73,7 +74,8 @@ def statistic(cost: Cost, name: str, feature: Feature, population: Floats | None
     spreads = {"mad": lambda x: np.median(np.abs(x - np.median(x))), "range": np.ptp, "std": np.std}
     if not np.ptp(population) or not (scale := float(spreads[cost.scale](np.sort(population)))):  # type: ignore[operator]
         raise ProblemError(
-            f"features.{name}: its {cost.scale} is zero, so it cannot scale a cost; set scale = 1 (or another number) on this feature"
+            f"features.{name}: its {cost.scale} is zero, so it cannot scale a cost; "
+            "set scale = 1 (or another number) on this feature"
         )
     return {"scale": scale}
 
@@ -194,7 +196,8 @@ class FeatureCost:
             cost = float(self.feature.costs(today, self.column.decode(after)))
             if not 0 <= cost < np.inf:
                 raise ProblemError(
-                    f"{place}: the function gave {cost} for {show(today)} to {show(self.column.decode(after))}; costs are finite and never negative"
+                    f"{place}: the function gave {cost} for {show(today)} to "
+                    f"{show(self.column.decode(after))}; costs are finite and never negative"
                 )
             return cost
 

@@ -55,7 +55,8 @@ def cost_statistics(
 def near_cutoff(margins: Floats) -> Bools:
     """Those at or just above the pass mark: the nearest tenth of those who pass, and at least 30 of them."""
     passing = np.sort(margins[margins >= 0])
-    return (margins >= 0) & (margins <= passing[: max(30, len(passing) // 10)].max(initial=-1.0))
+    last = float(passing[: max(30, len(passing) // 10)].max(initial=-1.0))
+    return (margins >= 0) & (margins <= last)
 
 
 def mean_inputs(problem: "Problem") -> dict[str, list[float]]:

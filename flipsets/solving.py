@@ -31,7 +31,8 @@ def check_options(problem: Problem, options: Options) -> None:
         for variable in problem.space.variables:
             if variable.is_continuous:
                 raise ProblemError(
-                    f"features.{variable.name} needs a step: cuts = {options.cuts.value!r} would reward an infinitesimal move"
+                    f"features.{variable.name} needs a step: "
+                    f"cuts = {options.cuts.value!r} would reward an infinitesimal move"
                 )
     if not isinstance(options.solver, str) or options.solver not in ("auto", SEARCH):
         from flipsets.solvers import get_solver

@@ -15,14 +15,9 @@ from flipsets.errors import FlipsetsError, ProblemError, suggest
 def _number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         raise ValueError(f"expected a number, got {value!r}")
-    # str() gives a float32 its own shortest decimal.
     number = (
-        float(str(value))
-        if isinstance(value, np.floating)
-        else float(value)
-        if abs(value) < 1e300
-        else math.inf
-    )
+        float(str(value)) if isinstance(value, int | np.floating) else float(value)
+    )  # a float32's own decimal
     if not math.isfinite(number):
         raise ValueError(f"expected a finite number, got {value!r}")
     return number + 0.0

@@ -92,7 +92,8 @@ class _Faults:
 
     def _describe(self, column: int, row: int) -> str:
         cell = self.applicants.cell(column, row)
-        return f"{self.problem.columns[column].name} is {'missing' if cell is None else repr(cell) if isinstance(cell, str) else show(cell)}"
+        shown = "missing" if cell is None else repr(cell) if isinstance(cell, str) else show(cell)
+        return f"{self.problem.columns[column].name} is {shown}"
 
     def _index(self, name: str) -> int:
         return next(j for j, column in enumerate(self.problem.columns) if column.name == name)

@@ -44,8 +44,12 @@ def test_strict_threshold_on_a_continuum(solve):
     assert result.flipset[0].actions == {"income": 3.50000000001}
 
 
-def test_strict_threshold_that_is_only_touched(solve):
-    assert solve(two_features({"max": 3.5}, {"min": 2}, "score > 5"), APPLICANT).status == "infeasible"
+@pytest.mark.parametrize("solver", ENGINES)
+def test_strict_threshold_that_is_only_touched(solver):
+    assert (
+        two_features({"max": 3.5}, {"min": 2}, "score > 5").solve(APPLICANT, solver=solver).status
+        == "infeasible"
+    )
 
 
 def test_unprintable_optimum_is_rounded_towards_approval(solve):

@@ -44,7 +44,7 @@ class ActionSet:
         effects: Iterable[Effect | Mapping[str, Any]] = (),
         time: Time | Mapping[str, Any] | None = None,
         max_changes: int | None = None,
-        special: Iterable[float | str] = (),
+        special: Any = (),
         interventions: Literal["additive", "structural"] = "additive",
     ) -> None:
         if not isinstance(features, Mapping | None):

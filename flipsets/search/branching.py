@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner, span
+from flipsets.compiled import inner, span, unsigned
 from flipsets.search.knapsack import (
     FINISHED,
     FOUND,
@@ -120,16 +120,16 @@ def _descend(
                 ceiling = lower
             depth, steps = depth - 1, steps + 32
             continue
-        level = np.uint64(depth)
-        block = np.uint64(order[level])
+        level = unsigned(depth)
+        block = unsigned(order[level])
         index = next_fit(kept, regret, room, views, depth, cursor[level], end[block])
         steps += 4 + index - cursor[level]
         if index == end[block]:
             depth -= 1
             continue
-        trial.choice[block], cursor[level] = kept[np.uint64(index)], index + 1
+        trial.choice[block], cursor[level] = kept[unsigned(index)], index + 1
         depth += 1
-        cursor[np.uint64(depth)] = begin[np.uint64(order[np.uint64(depth)])]
+        cursor[unsigned(depth)] = begin[unsigned(order[unsigned(depth)])]
     budget[WORK] -= steps * views // 512
     return state
 
@@ -211,7 +211,7 @@ def _deepen(
 
 @inner
 def _widest_mixture(k: Knapsack, m: Master) -> tuple[int, int, bool]:
-    """The block whose mixed options lie farthest apart (or -1), where to split it, and if the lower part weighs more."""
+    """The block whose mixed options lie farthest apart (or -1), its middle, and if the lower part weighs more."""
     widest, middle, lower, width = -1, 0, False, -1.0
     for one in range(k.sizes[ROWS] + 1):
         for other in range(k.sizes[ROWS] + 1):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flipsets.arrays import Bools, Floats
-from flipsets.compiled import inner, span
+from flipsets.compiled import inner, signed, span, unsigned
 from flipsets.search.knapsack import TIE, Knapsack, Solution
 from flipsets.search.menu import Menu, Options, cost_at
 
@@ -13,7 +13,7 @@ def apply_cap(o: Options, menu: Menu, uncapped: Floats, wholes: Bools, cap: floa
     """Close what has a feature that costs more than `cap`; return the least such cost."""
     above, lows, limit = np.inf, menu.low, cap * (1 + TIE)
     for block in range(len(menu.offset)):
-        start, peaks = np.uint64(menu.starts[block]), o.peak[menu.starts[block] + menu.offset[block] :]
+        start, peaks = unsigned(menu.starts[block]), o.peak[menu.starts[block] + menu.offset[block] :]
         for point in span(start, menu.starts[block + 1] if not len(o.span) else 0):
             peak = peaks[point - start]
             lows[point] = np.inf if peak > limit else uncapped[0, point]
@@ -51,7 +51,7 @@ def least_cap(o: Options, menu: Menu, k: Knapsack, reached: Floats) -> float:
 
     The knapsack's arrays serve as scratch. `reached` holds each block's best gain under the caps ruled out.
     """
-    peaks, gains, blocks, count = k.objective, k.gain[0], k.source, np.uint64(0)
+    peaks, gains, blocks, count = k.objective, k.gain[0], k.source, unsigned(0)
     for block in range(len(reached)):
         start, end, offset = menu.starts[block], menu.starts[block + 1], menu.offset[block]
         costs, own_peaks, own_gains = (
@@ -63,7 +63,7 @@ def least_cap(o: Options, menu: Menu, k: Knapsack, reached: Floats) -> float:
         free = reached[block] = own_gains[0] if low[0] == 0 and costs[0] == 0 else -np.inf
         for index in span(0, end - start):
             peaks[count], gains[count], blocks[count] = own_peaks[index], own_gains[index], block
-            count += np.uint64((low[index] == 0) & (costs[index] < np.inf) & (own_gains[index] > free))
+            count += unsigned((low[index] == 0) & (costs[index] < np.inf) & (own_gains[index] > free))
     trial, cap, pivot = k.slope, np.inf, 0.0
     while True:
         total = menu.allowance[0]
@@ -71,10 +71,10 @@ def least_cap(o: Options, menu: Menu, k: Knapsack, reached: Floats) -> float:
             trial[block] = reached[block]
         for index in span(0, count):
             if peaks[index] <= pivot:
-                trial[np.uint64(blocks[index])] = max(trial[np.uint64(blocks[index])], gains[index])
+                trial[unsigned(blocks[index])] = max(trial[unsigned(blocks[index])], gains[index])
         for block in range(len(reached)):
             total += trial[block]
-        enough, kept = total >= menu.need[0], np.uint64(0)
+        enough, kept = total >= menu.need[0], unsigned(0)
         if enough:
             cap = pivot
         for block in range(0 if enough else len(reached)):
@@ -82,8 +82,8 @@ def least_cap(o: Options, menu: Menu, k: Knapsack, reached: Floats) -> float:
         for index in span(0, count):
             peak = peaks[index]
             peaks[kept], gains[kept], blocks[kept] = peak, gains[index], blocks[index]
-            kept += np.uint64(peak < pivot if enough else peak > pivot)
-        count, left = kept, np.int64(kept)
+            kept += unsigned(peak < pivot if enough else peak > pivot)
+        count, left = kept, signed(kept)
         if not left:
             return cap
         a, b, c = peaks[left // 5], peaks[left // 2], peaks[4 * left // 5]

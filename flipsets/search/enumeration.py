@@ -115,7 +115,7 @@ def _row_holds(o: Options, menu: Menu, pool: Pool, node: int, row: int) -> bool:
     for block in range(len(menu.offset)):
         entry, t = pool.choice[node, block] + menu.offset[block], pool.position[node, block]
         total += o.gain[row, entry] + (t * o.gain_slope[row, entry] if t else 0.0)
-    return total >= menu.need[row]
+    return bool(total >= menu.need[row])
 
 
 @inner

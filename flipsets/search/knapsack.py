@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, span
+from flipsets.compiled import inner, span, unsigned
 
 #: Objectives within this relative distance are equal.
 TIE = 1e-11
@@ -73,12 +73,12 @@ def copy_solution(source: Solution, target: Solution) -> None:
 
 @inner
 def objective_at(k: Knapsack, option: int, t: float) -> float:
-    return k.objective[option] + (t * (k.slope[option] + t * k.curvature[option]) if t else 0.0)
+    return float(k.objective[option] + (t * (k.slope[option] + t * k.curvature[option]) if t else 0.0))
 
 
 @inner
 def gain_at(k: Knapsack, row: int, option: int, t: float) -> float:
-    return k.gain[row, option] + (t * k.gain_slope[row, option] if t else 0.0)
+    return float(k.gain[row, option] + (t * k.gain_slope[row, option] if t else 0.0))
 
 
 @inner
@@ -104,12 +104,12 @@ def is_feasible(k: Knapsack, solution: Solution) -> bool:
     """Whether a solution meets every row; its value is filled in."""
     choice, position, blocks, value = (solution.choice, solution.position, span(0, len(k.begin)), 0.0)
     for block in blocks:
-        value += objective_at(k, np.uint64(choice[block]), position[block])
+        value += objective_at(k, unsigned(choice[block]), position[block])
     solution.value[0] = value
     for row in span(0, k.sizes[ROWS]):
         total = k.allowance[row]
         for block in blocks:
-            total += gain_at(k, row, np.uint64(choice[block]), position[block])
+            total += gain_at(k, row, unsigned(choice[block]), position[block])
         if total < k.need[row]:
             return False
     return True
@@ -117,4 +117,4 @@ def is_feasible(k: Knapsack, solution: Solution) -> bool:
 
 @inner
 def is_spent(budget: Ints) -> bool:
-    return budget[WORK] <= 0 or budget[STOP] != 0
+    return bool(budget[WORK] <= 0 or budget[STOP] != 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, span
+from flipsets.compiled import inner, signed, span, unsigned
 from flipsets.search.branching import Workspace, minimise
 from flipsets.search.knapsack import (
     FINISHED,
@@ -62,12 +62,12 @@ class Menu(NamedTuple):
 
 @inner
 def cost_at(o: Options, entry: int, t: float) -> float:
-    return o.cost[entry] + (t * (o.cost_slope[entry] + t * o.curvature[entry]) if t else 0.0)
+    return float(o.cost[entry] + (t * (o.cost_slope[entry] + t * o.curvature[entry]) if t else 0.0))
 
 
 @inner
 def tie_at(o: Options, entry: int, t: float) -> float:
-    return o.tie[entry] + (t * o.tie_slope[entry] if t else 0.0)
+    return float(o.tie[entry] + (t * o.tie_slope[entry] if t else 0.0))
 
 
 @inner
@@ -111,11 +111,11 @@ def _load_plain(o: Options, menu: Menu, k: Knapsack, block: int, count: int) -> 
         cost, value = costs[index], gains[index]
         if (low[index] > 0) | (cost == np.inf) | ((cost > first_cost * (1 + TIE)) & (value <= first_gain)):
             continue
-        place = np.uint64(count)
+        place = unsigned(count)
         objective[place], gain[place], source[place], twin[place] = (
             cost,
             value,
-            start + np.int64(index),
+            start + signed(index),
             False,
         )
         count += 1

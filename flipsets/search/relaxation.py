@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner, span
+from flipsets.compiled import inner, signed, span
 from flipsets.search.knapsack import PIECES, ROWS, WORK, Knapsack, gain_at, lagrangian, objective_at
 from flipsets.search.lanes import LANES, exceeds, least_of, lesser, load
 
@@ -63,7 +63,7 @@ def _least_point(
     chosen = first
     for option in span(first, stop):
         value = weight * objective[option] - multiplier * gain[0, option]
-        chosen, least = np.int64(option) if value < least else chosen, min(value, least)
+        chosen, least = signed(option) if value < least else chosen, min(value, least)
     return chosen
 
 

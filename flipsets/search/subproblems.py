@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, span
+from flipsets.compiled import inner, signed, span
 from flipsets.search.knapsack import TIE
 from flipsets.search.menu import CUSTOM, FREE, MOVES, STAYS, Menu, Options
 
@@ -51,7 +51,7 @@ def new_pool(capacity: int, blocks: int) -> Pool:
 @inner
 def add(pool: Pool, parent: int, state: int, kind: int, subject: int, option: int, position: int) -> int:
     """A subproblem with one more restriction. A CLOSED one is only a link in its children's chains."""
-    node = pool.size[0]
+    node: int = pool.size[0]
     pool.size[0] += 1
     links = pool.links[node]
     links[PARENT], links[KIND], links[SUBJECT], links[OPTION], links[POSITION] = (
@@ -106,8 +106,8 @@ def _precedes(pool: Pool, node: int, other: int) -> bool:
     for column in range(3):
         mine, theirs = pool.key[node, column], pool.key[other, column]
         if abs(mine - theirs) > TIE * abs(theirs):
-            return mine < theirs
-    return pool.links[node, STATE] > pool.links[other, STATE]
+            return bool(mine < theirs)
+    return bool(pool.links[node, STATE] > pool.links[other, STATE])
 
 
 @inner
@@ -166,7 +166,7 @@ def restrict(o: Options, layout: Layout, pool: Pool, node: int, menu: Menu) -> N
                 low[option] = 0.0
             if len(o.span):
                 for option in options:
-                    high[option] = o.span[np.int64(option) + menu.offset[block]]
+                    high[option] = o.span[signed(option) + menu.offset[block]]
             menu.mode[block] = FREE
     for row in range(len(menu.active)):
         menu.active[row] = layout.hard[row]
@@ -194,8 +194,8 @@ def moves(o: Options, layout: Layout, menu: Menu, variable: int, option: int) ->
     """Whether an option of a variable's block acts on that variable."""
     block = layout.block_of[variable]
     if layout.bit_of[variable] == 0:  # alone in its block
-        return option != menu.starts[block]
-    return o.changed[option + menu.offset[block]] & layout.bit_of[variable] != 0
+        return bool(option != menu.starts[block])
+    return bool(o.changed[option + menu.offset[block]] & layout.bit_of[variable])
 
 
 @inner

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner, span
+from flipsets.compiled import inner, signed, span, unsigned
 from flipsets.search.knapsack import PIECES, ROWS, Knapsack, Solution, lagrangian
 from flipsets.search.lanes import LANES, exceeds, lesser, load, store
 
@@ -78,7 +78,7 @@ def first_regrets(k: Knapsack, v: Views) -> float:
                 least = min(least, first[option])
         else:
             for option in options:
-                first[option] = lagrangian(k, np.int64(option), 1.0, multipliers)[0]
+                first[option] = lagrangian(k, signed(option), 1.0, multipliers)[0]
                 least = min(least, first[option])
         for option in options:
             first[option] -= least
@@ -93,7 +93,7 @@ def _measure(k: Knapsack, v: Views, begin: int, end: int, view: int) -> None:
     weights, rows, pieces = load(v.totals, WEIGHT, view), k.sizes[ROWS], k.sizes[PIECES]
     least = weights + np.inf
     for index in span(begin, end):
-        option = np.uint64(kept[index])
+        option = unsigned(kept[index])
         values = weights * objective[option]
         for row in span(0, rows):
             values = values - load(multipliers, row, view) * gain[row, option]
@@ -126,7 +126,7 @@ def keep_options(k: Knapsack, v: Views, views: int, gap: float, ceiling: float) 
     for block in span(0, len(k.begin)):
         begin = count
         for option in span(k.begin[block], k.end[block]):
-            kept[np.uint64(count)] = option
+            kept[unsigned(count)] = option
             count += (first[option] <= gap) & (objective[option] <= ceiling)
         v.begin[block], v.end[block] = begin, count
         if begin == count:
@@ -152,13 +152,11 @@ def _sort_by(items: Ints, begin: int, end: int, key: Floats) -> None:
         gap = 3 * gap + 1
     while gap:
         for index in range(begin + gap, end):
-            item, place = items[np.uint64(index)], index
-            while (
-                place - gap >= begin and key[np.uint64(items[np.uint64(place - gap)])] > key[np.uint64(item)]
-            ):
-                items[np.uint64(place)] = items[np.uint64(place - gap)]
+            item, place = items[unsigned(index)], index
+            while place - gap >= begin and key[unsigned(items[unsigned(place - gap)])] > key[unsigned(item)]:
+                items[unsigned(place)] = items[unsigned(place - gap)]
                 place -= gap
-            items[np.uint64(place)] = item
+            items[unsigned(place)] = item
         gap //= 3
 
 
@@ -171,7 +169,7 @@ def sift(v: Views, blocks: int, views: int, ceiling: float) -> bool:
     for block in span(0, blocks):
         count = v.begin[block]
         for index in span(count, v.end[block]):
-            option = kept[np.uint64(count)] = kept[index]
+            option = kept[unsigned(count)] = kept[index]
             count += (exceeds(load(regret, option, 0), load(room, 0, 0)) == 0) & _fits(
                 regret, option, room, 0, views
             )
@@ -221,5 +219,5 @@ def next_fit(kept: Ints, regret: Floats, room: Floats, views: int, depth: int, b
         if not misfits and _fits(regret, option, room, depth, views):
             for view in range(0, views, LANES):
                 store(room, depth + 1, view, load(room, depth, view) - load(regret, option, view))
-            return np.int64(index)
+            return signed(index)
     return end

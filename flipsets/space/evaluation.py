@@ -188,9 +188,11 @@ class Evaluation:
         surely: Any = np.False_
         possibly: Any = np.False_
         for rows in requirement.alternatives:
-            verdicts = [self.row_holds(row) for row in rows]
-            surely = surely | reduce(np.logical_and, (sure for sure, _ in verdicts), np.True_)
-            possibly = possibly | reduce(np.logical_and, (possible for _, possible in verdicts), np.True_)
+            sure: Any = np.True_
+            possible: Any = np.True_
+            for row_surely, row_possibly in map(self.row_holds, rows):
+                sure, possible = sure & row_surely, possible & row_possibly
+            surely, possibly = surely | sure, possibly | possible
         return surely, possibly
 
     def near_edge(self, node: Node, edges: Floats) -> Any:

@@ -202,11 +202,13 @@ def _refuse_infinitesimals(space: Space) -> None:
                 ):
                     name = continuous[atom.column]
                     raise ProblemError(
-                        f"features.{name} needs a step, because the rule {requirement.title!r} can require changed({name})"
+                        f"features.{name} needs a step, because the rule "
+                        f"{requirement.title!r} can require changed({name})"
                     )
             for node in row.slack.walk(seen):
                 if isinstance(node, Apply) and node.curve.function:
                     for column in node.support & continuous.keys():
                         raise ProblemError(
-                            f"features.{continuous[column]} needs a step, because the model applies {node.curve.function} to it"
+                            f"features.{continuous[column]} needs a step, because the model "
+                            f"applies {node.curve.function} to it"
                         )

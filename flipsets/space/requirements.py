@@ -107,7 +107,7 @@ def _encoding(values: Values, rule: Rule) -> Clause:
 
 def _transitions(values: Values, rule: Rule) -> Clause:
     moved = linear((1, values.leaf("changed", name)) for name in rule.members)
-    options = [(at_least(ZERO, moved),)]
+    options: list[tuple[Row, ...]] = [(at_least(ZERO, moved),)]
     for move in rule.transitions or ():
         rows: list[Row] = []
         for name, source, target in zip(rule.members, move["from"], move["to"], strict=True):
@@ -119,7 +119,7 @@ def _transitions(values: Values, rule: Rule) -> Clause:
 
 def needed_values(values: Values, references: Iterator[Reference]) -> list[str]:
     """The features that must be usable today. A frozen feature's action and change are simply zero."""
-    names = []
+    names: list[str] = []
     for reference in references:
         feature = values.actions[reference.name]
         moves = reference.view in ("action", "change")

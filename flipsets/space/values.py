@@ -32,7 +32,8 @@ ABSOLUTE = Curve(edges=(0.0,), offsets=(0.0, 0.0), slopes=(-1.0, 1.0), missing=0
 
 def table_curve(values: Mapping[float, float], other: float, missing: float) -> Curve:
     """A step curve that has `values` at the given codes, and `other` at any other."""
-    edges, offsets = [], [other]
+    edges: list[float] = []
+    offsets = [other]
     for code in sorted(values):
         if not edges or edges[-1] < code - 0.5 or not code.is_integer():
             edges.append(code - 0.5 if code.is_integer() else float(np.nextafter(code, -np.inf)))
@@ -52,9 +53,8 @@ class Values:
         self.olds = tuple(Leaf("old", j) for j in range(len(columns)))
         self._actionable, self._effects = set(actions.actionable), actions.all_effects
         # One node for each view, shared by all that use it.
-        self.leaf, self.incoming, self.final, self.printed = map(  # type: ignore[method-assign, assignment]
-            cache, (self.leaf, self.incoming, self.final, self.printed)
-        )
+        for view in ("leaf", "incoming", "final", "printed"):
+            setattr(self, view, cache(getattr(self, view)))
 
     def column(self, name: str) -> Column:
         return self.columns[self.index[name]]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -129,7 +129,7 @@ class Variable:
 
     def window(self, today: Evaluation) -> tuple[Any, Any]:
         """The ranks that each applicant's action may reach, wide by a rounding error at a relative limit."""
-        low, high = self.bounds
+        low, high = cast(tuple[Any, Any], self.bounds)
         old = rank(self.feature, today.old[self.index])
         if self.feature.direction == "increase":
             low = np.fmax(low, old)
