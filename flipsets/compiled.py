@@ -24,13 +24,19 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, allocates: bool = True) -> F:
     """Compile a function that Python calls, and cache its machine code on disk.
 
     Numba notices edits to the function's own file only, so the cache's name carries a digest of its folder.
     """
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    return cast(F, numba.njit(cache=True, nogil=True, **options)(function))
+
+
+def lean_kernel(function: F) -> F:
+    """A kernel that allocates nothing itself; see `inner`."""
+    return kernel(function, allocates=False)
 
 
 def routine(function: F) -> F:
@@ -41,6 +47,11 @@ def routine(function: F) -> F:
 def inner(function: F) -> F:
     """Compile a routine that allocates nothing, and so needs no reference counts on its arrays."""
     return cast(F, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a function as part of its one caller. Each level of calls optimises all below it once more."""
+    return cast(F, numba.njit(inline="always")(function))
 
 
 @inner

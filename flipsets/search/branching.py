@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner, span, unsigned
+from flipsets.compiled import inlined, inner, span, unsigned
 from flipsets.search.knapsack import (
     FINISHED,
     FOUND,
@@ -174,7 +174,7 @@ def _largest_objective(k: Knapsack) -> float:
     return total * (1 + 1e-9) + 1e-300
 
 
-@inner
+@inlined
 def _deepen(
     k: Knapsack,
     w: Workspace,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, kernel
+from flipsets.compiled import inlined, inner, lean_kernel
 from flipsets.references import by_reference
 from flipsets.search import subproblems as sub
 from flipsets.search.knapsack import FINISHED, FOUND, STOP, WORK, is_spent
@@ -169,7 +169,7 @@ def _step(
     return True
 
 
-@inner
+@inlined
 def _list_items(
     o: Options,
     layout: Layout,
@@ -257,7 +257,7 @@ class Job(NamedTuple):
     found: Found
 
 
-@kernel
+@lean_kernel
 def enumerate_rows(job: Job, woods: Woods | None, applicant: int, end: int) -> tuple[int, bool]:
     """List the items of applicants from `applicant` to before `end`.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, signed, span, unsigned
+from flipsets.compiled import inlined, inner, signed, span, unsigned
 from flipsets.search.branching import Workspace, minimise
 from flipsets.search.knapsack import (
     FINISHED,
@@ -198,7 +198,7 @@ def _to_menu(k: Knapsack, found: Solution) -> None:
         found.choice[block] = k.source[found.choice[block]]
 
 
-@inner
+@inlined
 def cheapest(
     o: Options,
     menu: Menu,

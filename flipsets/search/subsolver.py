@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inner, span
+from flipsets.compiled import inlined, inner, span
 from flipsets.search.branching import Workspace, new_workspace
 from flipsets.search.caps import apply_cap, least_cap, peak_of
 from flipsets.search.knapsack import (
@@ -136,7 +136,7 @@ def _least_sum(
         return state
 
 
-@inner
+@inlined
 def solve_subproblem(o: Options, woods: Woods | None, s: Scratch, floor: float, ceiling: float) -> int:
     """Leave the best solution of the restricted menu in `s.best`; return FOUND and FINISHED as they apply.
 
