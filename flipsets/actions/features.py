@@ -1,6 +1,6 @@
 """What one feature is, and what a person can do with it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -19,9 +19,9 @@ from flipsets import limits
 from flipsets.spec import Limit, NonNegative, Number, Spec, Value, show
 
 CostType = Literal["l1", "l2", "count", "total_percentile", "max_percentile", "log_percentile"]
-CostFunction = Callable[[Any, Any], float]
+
 CostCurve = tuple[tuple[float, float], ...]
-CostTable = Mapping[str, float | Mapping[str, float]]
+
 
 #: What a stored problem holds in place of a Python cost function.
 STORED_FUNCTION = "python function"

@@ -192,10 +192,6 @@ class Row:
     slack: Sum
     strict: bool = False
 
-    @property
-    def negation(self) -> "Row":
-        return Row(linear([(-1, self.slack)]), not self.strict)
-
 
 #: Alternatives, each a conjunction of rows.
 Clause = tuple[tuple[Row, ...], ...]
