@@ -1,5 +1,6 @@
 """Workbooks. A sheet is read whole."""
 
+import io
 import re
 import zipfile
 import zlib
@@ -20,6 +21,8 @@ from flipsets.tables.table import HEADER_ROWS, Reading, Table, header_fit
 
 SHEET_CELLS = 10**8
 UNPACKED_BYTES = 2**32
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c (?:[^<>]* )?)t="e"')
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:(([A-Z]{1,3})(\d{1,9}))"')
 
 
@@ -30,7 +33,7 @@ def open_sheet(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
     _check_size(path)
     folded = frozenset(map(fold, wanted))
     try:
-        book = fastexcel.read_excel(path)
+        book = fastexcel.read_excel(_with_errors_as_text(path))
         if reading.sheet not in (None, *book.sheet_names):
             raise DataError(
                 f"there is no sheet {reading.sheet!r}; {suggest(str(reading.sheet), book.sheet_names)}"
@@ -63,13 +66,27 @@ def open_sheet(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
     return Frame([name or "" for name in cells.row(0)], len(body), body.to_series, reading.decimal)
 
 
+def _with_errors_as_text(path: Path) -> Path | bytes:
+    """The reader takes a cell such as #DIV/0! for an empty one. Retyped as text, it reads as in a CSV file."""
+    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
+        if any(b't="e"' in archive.read(name) for name in filter(_SHEET.fullmatch, archive.namelist())):
+            with zipfile.ZipFile(retyped := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
+                for name in archive.namelist():
+                    part = archive.read(name)
+                    copy.writestr(
+                        name, _ERROR_CELL.sub(rb'\1t="str"', part) if _SHEET.fullmatch(name) else part
+                    )
+            return retyped.getvalue()
+    return path
+
+
 def _check_size(path: Path) -> None:
     """The reader allocates every cell up to the last, so one stray cell in the far corner would abort it."""
     with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
         check_limit(
             "the unpacked size in bytes", sum(part.file_size for part in archive.infolist()), UNPACKED_BYTES
         )
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+        for name in filter(_SHEET.fullmatch, archive.namelist()):
             with archive.open(name) as sheet:
                 if last := _LAST_CELL.search(sheet.read(4096)):
                     columns = reduce(lambda number, letter: 26 * number + letter - ord("@"), last[2], 0)
