@@ -91,7 +91,7 @@ def _backend(name: str, options: dict[str, Option]) -> Solver:
         known = available_solvers()
         hint = suggest(name, known)
         listing = f" Available: {', '.join(known)}" if hint.endswith("?") else ""
-        raise FlipsetsError(f"unknown solver {name!r}; {hint}{listing}")
+        raise FlipsetsError(f"unknown solver {name!r}; {hint}{listing}. For any other, write pyomo:NAME")
     try:
         return (_registered.get(name) or plugged[name].load())(**options)
     except Exception as error:

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
-from flipsets.errors import DataError
+from flipsets.cli.terminal import note
+from flipsets.errors import DataError, FlipsetsError
 
 if TYPE_CHECKING:
     from flipsets.applicants import Applicants
@@ -27,6 +28,21 @@ def add_data(parser: ArgumentParser) -> None:
 def reading(arguments: Namespace) -> dict[str, Any]:
     """The options of `flipsets.tables.Reading`."""
     return {key: getattr(arguments, key) for key in ("encoding", "delimiter", "decimal", "sheet")}
+
+
+def stated_problem(arguments: Namespace) -> "Problem":
+    """The problem in PROBLEM, with a warning if it is a draft that makes every denial infeasible."""
+    from flipsets.problem import Problem
+
+    if arguments.data.endswith(".toml") and not arguments.problem.endswith(".toml"):
+        raise FlipsetsError(f"{arguments.data}: the problem file comes first, and then the data")
+    problem = Problem.from_file(arguments.problem)
+    if not problem.actions.actionable:
+        note(
+            f"flipsets: warning: nothing in {arguments.problem} is actionable, so nobody can have recourse; "
+            "give a feature a type and actionable = true"
+        )
+    return problem
 
 
 def add_row(parser: ArgumentParser) -> None:

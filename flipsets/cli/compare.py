@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from flipsets.cli.arguments import add_inputs, reading
+from flipsets.cli.arguments import add_inputs, reading, stated_problem
 from flipsets.cli.terminal import say
 
 
@@ -33,10 +33,9 @@ def run(arguments: Namespace) -> int:
 
     from flipsets.compare import compare
     from flipsets.compare.comparison import FILES, check_folder
-    from flipsets.problem import Problem
     from flipsets.report.text import listing, plural, visible
 
-    problem, done = Problem.from_file(arguments.problem), Counter[str]()
+    problem, done = stated_problem(arguments), Counter[str]()
     if arguments.out is not None:
         check_folder(arguments.out)
     same = ("rows", "id", "items", "cuts", "effort", "time_limit", "prove")

@@ -15,7 +15,7 @@ from flipsets.actions import ActionSet
 from flipsets.applicants import Applicants, Column
 from flipsets.arrays import Floats
 from flipsets.columns import find_columns
-from flipsets.decision import Decision
+from flipsets.decision import Cutoff, Decision
 from flipsets.errors import DataError
 from flipsets.loaders import load_model
 from flipsets.models import Levels, Model
@@ -45,13 +45,15 @@ def draft_problem(
     for name, kept in model.special_bins.items():
         special[name] = list(kept.codes) or special.get(name) or everywhere
     model = model.for_special_codes({name: tuple(codes) for name, codes in special.items()})
-    sign = decision.cutoff(model).sign if approve else 0
+    cutoff = decision.cutoff(model)
+    sign, scores = cutoff.sign if approve else 0, _scores(model, people)
     paths = {key: _relative(Path(table[key]), base) for key in ("file", "feature_map") if key in table}
     lines = [
         f"# Drafted by `flipsets init` from {len(people):,} rows. Its figures are guesses: check them.",
         "# Nothing is actionable yet. Set actionable = true for what an applicant can change.",
         "",
-        *_approve(model, approve),
+        *_spread(model, scores),
+        *(_approve(approve, cutoff, scores) if approve else _examples(model, scores)),
         "# max_changes = 3",
         "",
         "[model]",
@@ -93,13 +95,37 @@ def _sample(source: Source) -> Applicants:
     return people
 
 
-def _approve(model: Model, approve: str | None) -> list[str]:
-    if approve:
-        return [f"approve = {_toml(approve)}"]
-    examples = [f"class == {label}" for label in model.classes.labels] if model.classes else ["score >= 600"]
-    examples += (
-        ["probability < 0.2", "probability >= 0.8"] if model.link and model.classes else ["score < 0.2"]
-    )
+def _scores(model: Model, people: Applicants) -> Floats:
+    """Those of the rows that the model can score."""
+    usable = people.take(np.setdiff1d(np.arange(len(people)), list(people.faults)))
+    scores = model.score(usable.raw(usable.values))
+    return scores[np.isfinite(scores)]
+
+
+def _spread(model: Model, scores: Floats) -> Iterator[str]:
+    if not len(scores):
+        yield "# The model can score none of these rows; `flipsets solve` says why."
+        return
+    marks = {"score": np.quantile(scores, [0, 0.5, 1]).tolist()}
+    if model.link:
+        marks["probability"] = sorted(map(model.link, marks["score"]))
+    for name, (low, middle, high) in marks.items():
+        yield f"# The {name} runs from {low:.4g} to {high:.4g}, with a median of {middle:.4g}."
+
+
+def _approve(approve: str, cutoff: Cutoff, scores: Floats) -> list[str]:
+    margins = cutoff.sign * (scores - cutoff.value)
+    met = int((margins > 0 if cutoff.strict else margins >= 0).sum())
+    return [f"approve = {_toml(approve)}  # {met:,} of the {len(scores):,} scored rows meet this"]
+
+
+def _examples(model: Model, scores: Floats) -> list[str]:
+    examples = [f"class == {label}" for label in model.classes.labels] if model.classes else []
+    if model.link and model.classes:
+        examples += ["probability < 0.2", "probability >= 0.8"]
+    else:
+        middle = show(float(f"{np.median(scores):.3g}")) if len(scores) else "0"
+        examples += [f"score >= {middle}", f"score < {middle}"]
     return [
         "# Required: who is approved. Many credit models predict default, so check which way this one runs.",
         *(
@@ -108,6 +134,7 @@ def _approve(model: Model, approve: str | None) -> list[str]:
             else []
         ),
         *(f"# approve = {_toml(example)}" for example in examples),
+        "# Given one of these as --approve, `flipsets init` also guesses each feature's direction.",
     ]
 
 
@@ -119,9 +146,17 @@ def _percentiles(data: Path, base: Path) -> list[str]:
 
 
 def _category(model: Model, column: Column, seen: list[str | None]) -> list[str]:
-    tables = [item.transform for item in model.inputs if item.feature == column.name]
-    takes_any = all(math.isfinite(table.other) for table in tables if isinstance(table, Levels))
-    levels = [*(column.levels or ()), *(sorted(set(filter(None, seen))) if takes_any else ())]
+    transforms = [item.transform for item in model.inputs if item.feature == column.name]
+    tables, present = [table for table in transforms if isinstance(table, Levels)], set(filter(None, seen))
+    takes_any = all(math.isfinite(table.other) for table in tables)
+    levels = [*(column.levels or ()), *(sorted(present) if takes_any else ())]
+    # An imputer's own level, such as "Unknown", is nothing that a person can move to.
+    fills = {
+        level
+        for level in levels
+        if level not in present and all(table.values.get(level) == table.missing for table in tables)
+    }
+    levels = [level for level in levels if level not in fills] or levels
     return [
         'type = "category"  # or "ordinal", with the values in order',
         f"values = {_toml([*dict.fromkeys(levels)])}",

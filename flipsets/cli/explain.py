@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from flipsets.cli.arguments import add_inputs, add_row, chosen_row
+from flipsets.cli.arguments import add_inputs, add_row, chosen_row, stated_problem
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,10 +11,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from flipsets.problem import Problem
     from flipsets.results import Status
 
-    problem = Problem.from_file(arguments.problem)
+    problem = stated_problem(arguments)
     result = problem.solve(chosen_row(arguments, problem).row(0))
     print(result)
     if result.status is Status.INFEASIBLE:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from flipsets.cli.arguments import add_inputs, add_row, chosen_row
+from flipsets.cli.arguments import add_inputs, add_row, chosen_row, stated_problem
 from flipsets.cli.terminal import say
 from flipsets.errors import DataError
 from flipsets.report.text import plural
@@ -16,11 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from flipsets.formulation import formulate
-    from flipsets.problem import Problem
     from flipsets.solvers import write_milp
     from flipsets.triage import triage
 
-    problem = Problem.from_file(arguments.problem)
+    problem = stated_problem(arguments)
     today = triage(problem, chosen_row(arguments, problem))
     if today.faults:
         raise DataError(f"--row {arguments.row}: {today.faults[0]}")

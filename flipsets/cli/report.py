@@ -69,6 +69,11 @@ def run(arguments: Namespace) -> int:
         print(render(audit.evidence.run.result(arguments.show), arguments.style or "text").rstrip())
     else:
         say(f"Wrote {_write(kind, audit, arguments).resolve()}")
+    if kind in ("report", "workbook") and audit.method:
+        try:
+            _ = audit.attributions
+        except FlipsetsError as error:
+            note(f"flipsets: warning: the {kind} has no principal reasons: {error}")
     return 0
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from flipsets.cli.arguments import add_inputs, reading
+from flipsets.cli.arguments import add_inputs, reading, stated_problem
 from flipsets.cli.terminal import command, say
 from flipsets.errors import FlipsetsError
 from flipsets.report.text import plural
@@ -48,12 +48,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from flipsets.batch import solve_to_folder
-    from flipsets.problem import Problem
     from flipsets.results import Status
 
     if arguments.format and arguments.out is None:
         raise FlipsetsError("--format is that of a run folder; add --out DIR")
-    began, problem = time.monotonic(), Problem.from_file(arguments.problem)
+    began, problem = time.monotonic(), stated_problem(arguments)
     same = ("items", "cuts", "solver", "effort", "time_limit", "prove", "workers", "id", "check_score")
     options = {key: getattr(arguments, key) for key in same} | reading(arguments)
     options |= {"groups": arguments.group, "executor": arguments.scheduler}

@@ -30,6 +30,8 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
+#: What scikit-learn, XGBoost and LightGBM call the columns of an array.
+_UNNAMED = re.compile(r"(x|f|Column_)\d+")
 
 
 class BadCell(ValueError):
@@ -53,6 +55,11 @@ def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, int]
         if not (places := places or [i for i in near if present[i] not in names]):
             spare = [other for other in present if other not in names]
             hint = suggest(name, spare) if spare else "add it"
+            if _UNNAMED.fullmatch(name) and not any(map(_UNNAMED.fullmatch, present)):
+                hint = (
+                    "a model fitted on an array has no names: load the whole pipeline, "
+                    "or list its columns in order in the model's option features = [...]"
+                )
             raise DataError(
                 f"there is no column {name!r}; {hint.replace('expected one of', 'the others are')}"
             )

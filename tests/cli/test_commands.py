@@ -88,7 +88,9 @@ def test_control_characters_never_reach_the_terminal(cli):
         ("solve nothing.toml data.csv", "nothing.toml: No such file"),
         ("solve problem.toml nothing.csv", "nothing.csv: No such file"),
         ("solve problem.toml .", "expected a file"),
-        ("solve data.csv problem.toml", "data.csv: cannot be read"),
+        ("solve data.csv problem.toml", "the problem file comes first"),
+        ("solve data.csv data.csv", "data.csv: cannot be read"),
+        ("solve problem.toml data.csv --solver gurobi", "write pyomo:NAME"),
         ("solve problem.toml data.csv --items 0", "items: expected"),
         ("solve problem.toml data.csv --cuts subset", "did you mean 'subsets'"),
         ("solve problem.toml data.csv --format parquet", "add --out"),
@@ -161,6 +163,53 @@ def test_init_drafts_a_problem_in_which_nothing_is_actionable(cli):
     Path("sub/p.toml").write_text(text.replace("\nactionable = false", ""))
     assert "recourse" in cli("solve", "sub/p.toml", "people.csv", "--out", "run", "--items", "1")[1]
     assert cli("verify", "run")[0] == 0
+
+
+def test_init_places_the_cut_off_among_the_scores(cli):
+    Path("card.csv").write_text('variable,bin,points\ndebt,"[-inf,3)",470\ndebt,"[3,inf)",410\n')
+    text = cli("init", "data.csv", "--model", "card.csv")[1]
+    assert "runs from 410 to 470, with a median of 470" in text and '# approve = "score >= 470"' in text
+    for approve, met in [("score >= 470", 4), ("score > 470", 0), ("score < 470", 2)]:
+        text = cli("init", "data.csv", "--model", "card.csv", "--approve", approve)[1]
+        assert f"# {met} of the 6 scored rows meet this" in text
+
+
+def test_init_offers_no_move_to_an_imputers_level(cli):
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    homes = pl.DataFrame({"home": ["rent", "=own", "boat", None]}).to_pandas().fillna(np.nan)
+    steps = SimpleImputer(strategy="constant", fill_value="Unknown"), OneHotEncoder(), LogisticRegression()
+    flipsets.load_model(make_pipeline(*steps).fit(homes, [0, 1, 0, 1])).save("model.json")
+    draft = tomllib.loads(cli("init", "data.csv", "--model", "model.json")[1])
+    assert draft["features"]["home"]["values"] == ["=own", "boat", "rent"]
+
+
+def test_a_model_without_names_is_told_how_to_get_them(cli):
+    flipsets.linear_model({"f0": 1, "f1": 2}).save("model.json")
+    assert "features = [...]" in cli("init", "data.csv", "--model", "model.json")[2]
+
+
+def test_solving_an_unedited_draft_warns(cli):
+    flipsets.linear_model({"debt": -1}).save("model.json")
+    cli("init", "data.csv", "--model", "model.json", "--approve", "score >= 0", "--out", "draft.toml")
+    status, out, err = cli("solve", "draft.toml", "data.csv")
+    assert status == 0 and "6  infeasible" in out and "nothing in draft.toml is actionable" in err
+
+
+@pytest.mark.parametrize("more", [[], ["--workbook"]])
+def test_a_report_without_shap_says_what_it_lacks(cli, monkeypatch, more):
+    from sklearn.tree import DecisionTreeRegressor
+
+    people = pl.DataFrame({"debt": [1, 2, 3, 4]})
+    tree = DecisionTreeRegressor().fit(people, [1, 1, 0, 0])
+    actions = {"debt": {"type": "integer", "min": 0, "max": 4}}
+    flipsets.Problem(tree, actions, approve="score >= 1", cost="l1").solve_many(people).save("run")
+    monkeypatch.setitem(sys.modules, "shap", None)
+    status, _, err = cli("report", "run", *more)
+    assert status == 0 and "has no principal reasons" in err and "pip install" in err
 
 
 def test_the_published_schema_is_current_and_fits_problem_files(cli):
