@@ -26,17 +26,22 @@ from flipsets.tables.source import Block
 class Batch(Solved):
     """The answers for a table, in memory. `answers` holds them as arrays, with the work spent."""
 
-    def __init__(self, request: Request, whole: Tabulated) -> None:
+    def __init__(self, request: Request, whole: Tabulated, data: Any) -> None:
         self.problem, self.answers = request.problem, whole.answers
         self._whole, self._stated, self._library = whole, request.stated, request.source.library
+        self._index = data.index if self._library == "pandas" and data.ndim == 2 else None
         self._tables: dict[TableName, pl.DataFrame] = {}
         # A file may be gone by the time that the batch is saved.
         self._file_hash = request.data_hash() if request.source.path else None
 
     @cached_property
     def results(self) -> Any:
-        """A line per applicant, as the kind of frame that came in."""
-        return as_library(self._whole.results, self._library)
+        """A line per applicant, as the kind of frame that came in, and with a pandas frame's index."""
+        results = as_library(self._whole.results, self._library)
+        if self._index is not None:  # pandas assigns and joins by label, so a new index would mix people up
+            names = [None if name in results.columns else name for name in self._index.names]
+            results.index = self._index.set_names(names)
+        return results
 
     @cached_property
     def flipsets(self) -> Any:
@@ -87,7 +92,7 @@ def solve_many(problem: Problem, data: Any, *, items: int = 1, **options: Any) -
     parts = list(request.parts())
     ids = None if request.settings.id is None else pl.concat([part.ids for part in parts], rechunk=True)
     groups = {name: pl.concat([part.groups[name] for part in parts]) for name in request.settings.groups}
-    return Batch(request, Tabulated(problem, join([part.answers for part in parts]), 0, ids, groups))
+    return Batch(request, Tabulated(problem, join([part.answers for part in parts]), 0, ids, groups), data)
 
 
 def solve_to_folder(

@@ -44,6 +44,10 @@ class Settings:
     progress: bool | Report | None = False
 
     def __post_init__(self) -> None:
+        for key, value in (("id", self.id), ("groups", self.groups), ("check_score", self.check_score)):
+            is_index = hasattr(value, "get_loc")  # as groups, frame.columns is a list of names
+            if hasattr(value, "to_frame") and not (key == "groups" and is_index):
+                raise ProblemError(f"{key}: expected the name of a column of the data, got the column itself")
         groups = [self.groups] if isinstance(self.groups, str) else self.groups
         object.__setattr__(self, "groups", tuple(dict.fromkeys(map(str, groups))))
         if self.workers not in (None, -1) and not (isinstance(self.workers, int) and self.workers > 0):

@@ -93,6 +93,23 @@ def test_slow_rows_after_many_approved_ones_still_come_in_small_tasks(problem):
     assert seen[0][:2] == [5000, stream.FIRST_TASK]
 
 
+@pytest.mark.parametrize("name", [None, "customer", "id"])
+def test_results_line_up_with_a_shuffled_pandas_frame(problem, name):
+    people = crowd(30).to_pandas().rename_axis(name)
+    expected = problem.solve_many(people).results["status"]
+    shuffled = people.sample(frac=1, random_state=0)
+    results = problem.solve_many(shuffled).results
+    assert shuffled.assign(status=results["status"]).sort_index()["status"].tolist() == expected.tolist()
+    assert len(results.sort_values("id")) == 30 and shuffled.index.name == name
+
+
+@pytest.mark.parametrize("option", ["id", "groups", "check_score"])
+def test_a_column_in_place_of_its_name_is_refused(problem, option):
+    for people in (crowd(3), crowd(3).to_pandas()):
+        with pytest.raises(ValueError, match=f"{option}: expected the name of a column"):
+            problem.solve_many(people, **{option: people["ref"]})
+
+
 def test_a_named_pandas_index_can_be_the_id(problem):
     batch = problem.solve_many(crowd(3).to_pandas().set_index("ref"), id="ref")
     assert batch.results["id"].tolist() == ["r0", "r1", "r2"]
