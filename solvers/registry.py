@@ -11,6 +11,7 @@ from flipsets.solvers.protocol import Option, Solver
 
 _ENTRY_POINTS = "flipsets.solvers"
 _BUILT_IN = ("highs", "cbc", "pyomo:highs", "pyomo:cbc")
+_OTHERS = "For another MILP solver write pyomo:NAME, and for the built-in search, search or auto"
 _NAME = r"[\w.-]+"
 _SPEC = re.compile(rf"\s*({_NAME}(?::{_NAME})?)\s*(?:\[([^\[\]]*)\])?\s*")
 
@@ -91,7 +92,7 @@ def _backend(name: str, options: dict[str, Option]) -> Solver:
         known = available_solvers()
         hint = suggest(name, known)
         listing = f" Available: {', '.join(known)}" if hint.endswith("?") else ""
-        raise FlipsetsError(f"unknown solver {name!r}; {hint}{listing}. For any other, write pyomo:NAME")
+        raise FlipsetsError(f"unknown solver {name!r}; {hint}{listing}. {_OTHERS}")
     try:
         return (_registered.get(name) or plugged[name].load())(**options)
     except Exception as error:

@@ -55,7 +55,7 @@ def parse_bin(label: str, dialect: Dialect) -> list[Interval | Kind | str]:
 
 
 def _interval(text: str) -> Interval | None:
-    match = _INTERVAL.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
+    match = _INTERVAL.fullmatch(" ".join(text.split()).replace("\N{MINUS SIGN}", "-"))
     return match and Interval(match[2], match[3], match[1] == "[", match[4] == "]")
 
 

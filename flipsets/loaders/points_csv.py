@@ -46,7 +46,10 @@ def _rows(header: list[str], lines: list[list[str]], names: tuple[str, ...], del
     for record in records:
         feature, label, points = (record[name] for name in names)
         if not feature or not (label or feature == "basepoints"):
-            raise ModelError(f"the row {delimiter.join(record.values())!r:.80} lacks a feature or a bin")
+            raise ModelError(
+                f"the row {delimiter.join(record.values())!r:.80} lacks a feature or a bin; "
+                "fill it in, or remove a row of totals or notes"
+            )
         with suppress(BadCell):  # the table's reader then names the cell
             points = str(read_number(points, decimal))
         rows.append(Row(feature, label, points, record.get("count") in ("0", "0.0")))

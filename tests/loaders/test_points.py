@@ -51,6 +51,11 @@ def test_a_table_saved_again_by_a_spreadsheet(load):
         assert scores(model, x=[2, 3]) == [401.125, 399.5]
 
 
+def test_an_interval_with_a_no_break_space(load):
+    table = 'Variable,Bin,Points\nx,"(-inf,\xa02.00)",1\nx,"[2.00,\xa0inf)",5\n'
+    assert scores(load(table), x=[1, 3]) == [1, 5]
+
+
 def test_toad_as_csv_and_json(load):
     exported = {
         "term": {"[-inf ~ 60)": 6.5, "[60 ~ inf)": 22, "nan": 1},
