@@ -22,7 +22,7 @@ def find_columns(models: Sequence[Model], actions: ActionSet, decision: Decision
         if reference.view != "old" and reference.name not in known:
             raise ProblemError(
                 f"{place}: unknown feature {reference.name!r}; {suggest(reference.name, known)} "
-                "(list any other column of the data under [features], or use its old(...) value)"
+                "(put a level in quotes; list any other column under [features], or use its old(...) value)"
             )
     used = {*scored, *knock_outs, *(reference.name for _, reference in mentions)}
     for name in actions.features:

@@ -68,7 +68,10 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.done and started.data["dispatcher"].py_func.__module__.startswith("flipsets."):
             self.done = True
-            print("flipsets: compiling the search; this happens once per installation", file=sys.stderr)
+            print(
+                "flipsets: compiling the search; this happens once per installation and kind of model",
+                file=sys.stderr,
+            )
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -31,6 +31,5 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def missing_extra(purpose: str, extra: str) -> FlipsetsError:
     """The error for an optional dependency that is not installed."""
-    return FlipsetsError(
-        f'{purpose} needs the {extra!r} extra: in the checkout, run pip install ".[{extra}]"'
-    )
+    packages = {"dask": "distributed", "plot": "matplotlib", "skops": "scikit-learn skops"}.get(extra, extra)
+    return FlipsetsError(f"{purpose} needs the {extra!r} extra; run: pip install {packages}")

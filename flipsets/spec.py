@@ -12,6 +12,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from flipsets.errors import FlipsetsError, ProblemError, suggest
 
 
+_TOP_LEVEL = ("approve", "max_changes", "interventions", "special")
+
+
 def _number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         raise ValueError(f"expected a number, got {value!r}")
@@ -63,6 +66,8 @@ class Spec(BaseModel):
 
     def __init__(self, /, **settings: Any) -> None:
         for key in settings:
+            if key in _TOP_LEVEL and key not in type(self).model_fields:
+                raise ProblemError(f"{key} is a top-level key; in a file, put it above the first [table]")
             if key not in type(self).model_fields:
                 raise ProblemError(f"unknown key {key!r}; {suggest(key, type(self).model_fields)}")
         try:

@@ -17,6 +17,12 @@ _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>[^\W\d]\w*)|`(?P<quoted>[^`]+)`"""
     r"""|(?P<text>"[^"]*"|'[^']*')|(?P<symbol>[<>=!]=|[-+*/(),<>]))"""
 )
+_HINTS = {
+    "=": "write == to compare",
+    "%": "write a share as a number, such as 0.5",
+    "[": "there are no lists; write a rule with != for each level that is not allowed",
+    "&": "write two rules, or a list of conditions under when",
+}
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _COMPARISONS = {ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.Gt: ">"}
 
@@ -104,13 +110,17 @@ class _Parser:
         while position < len(text.rstrip()):
             if not (token := _TOKEN.match(text, position)):
                 found = text[position:].lstrip()[0]
-                hint = "write == to compare" if found == "=" else "put `backticks` round a name that holds it"
+                hint = _HINTS.get(found, "put `backticks` round a name that holds it")
                 raise self.fault(f"unexpected {found!r}; {hint}")
             source.append(token["symbol"] or self._placeholder(token))
             position = token.end()
         try:
             self.tree = ast.parse(" ".join(source), mode="eval").body
         except SyntaxError:
+            if any(
+                atom in (Reference("final", "and"), Reference("final", "or")) for atom in self.atoms.values()
+            ):
+                raise self.fault('there is no "and" or "or"; write two rules, or use when') from None
             raise self.fault(
                 "cannot be read; check the brackets and operators, and put `backticks` round odd names"
             ) from None
@@ -166,7 +176,10 @@ class _Parser:
         left, right = self.number(node.left, depth), self.number(node.right, depth)
         operator = _ARITHMETIC[type(node.op)]
         if varies(right) and (operator == "/" or varies(left)):
-            raise self.fault("not linear; one factor, and any divisor, must be a number or use only old(...)")
+            raise self.fault(
+                "not linear; one factor, and any divisor, must be a number or use only old(...); "
+                "multiply it out, or declare a ratio"
+            )
         if operator == "/" and right == 0:
             raise self.fault("division by zero")
         return Call(operator, (left, right))

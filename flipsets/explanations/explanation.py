@@ -81,7 +81,7 @@ class Explanation:
             short = f", {self.shortfall:.6g} short of the cut-off" if self.shortfall else ""
             best = [f"{self.best_score:.6g}{short}, {f'by taking {moves}' if moves else 'by doing nothing'}"]
         listed = [
-            ("Best reachable score", best),
+            ("Best reachable raw score", best),
             ("Limits that block together", [limit.title for limit in self.blocking]),
             ("Any one of these would give recourse", [each.text for each in self.relaxations]),
             ("So would a feature that cannot be acted on", [each.text for each in self.fixed]),

@@ -104,33 +104,45 @@ def shared_table(block: Block, columns: Sequence[Column]) -> Table:
 
 
 def _joint(plan: Plan, block: Block, today: Evaluation) -> Table:
-    """Every combination of the variables' allowed values, with those that pass the filters moved to the front."""
-    choices = [_choices(variable, today) for variable in block.variables]
-    picks = np.indices([values.shape[1] for values, _, _ in choices]).reshape(len(choices), -1)
-    own, costs, ties = (
-        [choice[part][:, pick] for choice, pick in zip(choices, picks, strict=True)] for part in range(3)
-    )
+    """Every combination of the variables' allowed values, with those that pass any filters moved to the front.
+
+    Each variable has an axis of its own, so what depends on one alone is worked out once for each value.
+    """
+    count, keys = len(block.variables), today.old.shape[1]
+
+    def on_axis(axis: int, values: Any) -> Any:
+        return values.reshape(len(values), *(-1 if other == axis else 1 for other in range(count)))
+
+    choices = [[on_axis(axis, part) for part in _choices(v, today)] for axis, v in enumerate(block.variables)]
+    own, costs, sizes = zip(*choices, strict=True)
+    moves = [on_axis(axis, np.arange(values.size // keys)[None, :] > 0) for axis, values in enumerate(own)]
+    old = today.old.reshape(len(today.old), keys, *[1] * count)
     evaluation = Evaluation(
-        today.columns, today.old, {v.index: x for v, x in zip(block.variables, own, strict=True)}
+        today.columns, old, {v.index: x for v, x in zip(block.variables, own, strict=True)}
     )
     cost: Floats = reduce(np.add, costs)
-    allowed = _passes(block, evaluation, cost < np.inf)
-    first = allowed.copy()
-    first[:, 0] = True
-    kept = np.argsort(~first, axis=1, kind="stable")[:, : first.sum(axis=1).max()]
-    keys = np.arange(len(cost))[:, None]
+    shape, peak, kept = cost.shape, reduce(np.maximum, costs) if plan.minimises_peak else cost, None
+    np.copyto(cost, np.inf, where=np.logical_not(_passes(block, evaluation, True)))
+    if block.filters:
+        first = cost.reshape(keys, -1) < np.inf
+        first[:, 0] = True
+        kept = np.argsort(~first, axis=1, kind="stable")[:, : first.sum(axis=1).max()]
 
     def keep(values: Any) -> Split:
-        return _split(np.broadcast_to(values, cost.shape)[keys, kept])
+        table = np.broadcast_to(values, shape).reshape(keys, -1)
+        return _split(table if kept is None else np.take_along_axis(table, kept, axis=1))
 
-    moves = picks > 0
     return Table(
-        kept.shape,
+        (keys, cost.size // keys) if kept is None else kept.shape,
         [keep(values) for values in own],
-        keep(np.where(allowed, cost, np.inf)),
-        keep(reduce(np.add, ties) + count_weight(plan) * moves.sum(axis=0)),
-        keep(reduce(np.maximum, costs)),
-        keep((1 << np.arange(len(choices))) @ moves),
+        keep(cost),
+        keep(
+            reduce(
+                np.add, (size + count_weight(plan) * moved for size, moved in zip(sizes, moves, strict=True))
+            )
+        ),
+        keep(peak),
+        keep(reduce(np.add, (moved * (1 << bit) for bit, moved in enumerate(moves)))),
         [keep(evaluation.value(share)) for _, share in block.gains],
         [keep(evaluation.value(node)) for node in block.inputs],
     )

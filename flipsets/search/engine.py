@@ -26,7 +26,7 @@ from flipsets.space.nodes import Node
 KNAPSACK_WORK, TREE_WORK = 10_000_000, 200_000_000
 _BEST_SCORE_WORK = 2_000_000
 #: How many options are tabulated at a time, at most.
-_OPTIONS_PER_CHUNK = 1_500_000
+_OPTIONS_PER_CHUNK = 500_000
 #: Work that takes well under a second on any machine.
 _SAFE_WORK_PER_SECOND = 1_000_000
 

@@ -8,6 +8,7 @@ from flipsets.arrays import Floats
 
 #: The significant digits that a continuous feature's new value is printed to.
 DIGITS = 12
+_POWERS = np.array([float(10**exponent) for exponent in range(309)])
 
 
 def decimal_places(values: Any) -> Any:
@@ -28,7 +29,7 @@ def decimal_places(values: Any) -> Any:
 
 def _round_to(values: Any, exponent: Any, shift: Any = 0) -> Floats:
     """The nearest multiple of 10 ** exponent, plus `shift` such units, as the float nearest to that decimal."""
-    power = 10.0 ** np.abs(exponent)
+    power = _POWERS[np.fmin(np.abs(exponent), len(_POWERS) - 1).astype(np.intp)]
     units = np.rint(np.where(exponent < 0, values * power, values / power)) + shift
     rounded: Floats = np.where(exponent < 0, units / power, units * power) + 0.0
     return rounded
@@ -38,6 +39,19 @@ def round_above(values: Any, error: Any) -> Floats:
     """Round at the first decimal place that an error of this size cannot reach."""
     exponent = np.ceil(np.log10(4 * error))
     return np.where(np.abs(exponent) <= 22, _round_to(values, exponent), values)
+
+
+def subtract(left: Floats, right: Floats) -> Floats:
+    """`left - right` as decimals: where most digits cancel, the floats' own rounding would show."""
+    result = left - right
+    if (close := (np.abs(result) < 1e-2 * np.abs(right)) & (result != 0)).any():
+        rounded = round_above(result, np.spacing(np.abs(right)))
+        return np.where(
+            close & (np.abs(rounded - result) <= 2 * np.spacing(np.abs(right))) & (rounded != 0),
+            rounded,
+            result,
+        )
+    return result
 
 
 def printable(values: Any, shift: Any = 0, span: float = 1.0) -> Floats:
