@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 
 from flipsets.errors import FlipsetsError, ProblemError, suggest
 
-
 _TOP_LEVEL = ("approve", "max_changes", "interventions", "special")
 
 
