@@ -165,11 +165,11 @@ def _pay(search: Search, stack: Stack, axis: Any, points: Records, conditions: R
         search.trees[link.tree].best = least
         kept += least
     for condition in conditions:
-        leaf, index, least = stack.leaves[condition.leaf], condition.first, np.inf
+        leaf, place, least = stack.leaves[condition.leaf], condition.first, np.inf
         while True:
-            least = min(least, segments[index].payment)
-            index = np.uint32(index + 1)
-            if index == condition.stop:
+            least = min(least, segments[place].payment)
+            place = np.uint32(place + 1)
+            if place == condition.stop:
                 break
         paid = least - search.trees[leaf.tree].best
         leaf.reduced, condition.paid = condition.paid - paid, paid
@@ -234,7 +234,7 @@ def sweep(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, pr
     The bound holds once every axis has been paid. From then on a sweep may `prune`: drop the states that the
     bound rules out, and stop as soon as it is negative.
     """
-    gap = _appraise(search, stack, depth, goal, stack.prices[depth, goal]) - search.goals[goal].target
+    gap: float = _appraise(search, stack, depth, goal, stack.prices[depth, goal]) - search.goals[goal].target
     if gap == -np.inf:
         return gap
     for tree in search.trees[ensemble.first : ensemble.stop]:
