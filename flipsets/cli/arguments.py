@@ -31,18 +31,20 @@ def reading(arguments: Namespace) -> dict[str, Any]:
 
 
 def stated_problem(arguments: Namespace) -> "Problem":
-    """The problem in PROBLEM, with a warning if it is a draft that makes every denial infeasible."""
     from flipsets.problem import Problem
 
     if arguments.data.endswith(".toml") and not arguments.problem.endswith(".toml"):
         raise FlipsetsError(f"{arguments.data}: the problem file comes first, and then the data")
-    problem = Problem.from_file(arguments.problem)
+    return Problem.from_file(arguments.problem)
+
+
+def warn_of_draft(arguments: Namespace, problem: "Problem") -> None:
+    """Call it after the answers, so that a refusal stays one line."""
     if not problem.actions.actionable:
         note(
             f"flipsets: warning: nothing in {arguments.problem} is actionable, so nobody can have recourse; "
             "give a feature a type and actionable = true"
         )
-    return problem
 
 
 def add_row(parser: ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from flipsets.cli.arguments import add_inputs, reading, stated_problem
+from flipsets.cli.arguments import add_inputs, reading, stated_problem, warn_of_draft
 from flipsets.cli.terminal import say
 
 
@@ -51,4 +51,5 @@ def run(arguments: Namespace) -> int:
     if arguments.out is not None:
         comparison.save(arguments.out)
         say("", f"Wrote {listing(FILES)} in {arguments.out}")
+    warn_of_draft(arguments, problem)
     return int(any(summary.wrong for summary in comparison.summaries.values()))

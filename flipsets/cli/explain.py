@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from flipsets.cli.arguments import add_inputs, add_row, chosen_row, stated_problem
+from flipsets.cli.arguments import add_inputs, add_row, chosen_row, stated_problem, warn_of_draft
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,4 +18,5 @@ def run(arguments: Namespace) -> int:
     print(result)
     if result.status is Status.INFEASIBLE:
         print(f"\n{result.explain()}")
+    warn_of_draft(arguments, problem)
     return int(result.status is Status.INVALID)

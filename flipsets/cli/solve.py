@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from flipsets.cli.arguments import add_inputs, reading, stated_problem
+from flipsets.cli.arguments import add_inputs, reading, stated_problem, warn_of_draft
 from flipsets.cli.terminal import command, say
 from flipsets.errors import FlipsetsError
 from flipsets.report.text import plural
@@ -74,6 +74,7 @@ def run(arguments: Namespace) -> int:
         counts = saved.counts
         say(f"{plural(len(saved), 'row')} in {arguments.out} ({time.monotonic() - began:.1f} s)")
         say(*summary(counts), *_advice(saved))
+    warn_of_draft(arguments, problem)
     return int(counts[Status.INVALID] > 0)
 
 
