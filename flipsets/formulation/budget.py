@@ -1,6 +1,6 @@
 """One applicant's calls to the solver: their limits, their statistics, and how they end."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 from time import perf_counter
 from typing import Any
@@ -15,6 +15,9 @@ from flipsets.solvers import Limits, Milp, Outcome, Solver, Stop
 #: The default limit on work per row. A node counts as its MILP's coefficients, plus a fixed part.
 _WORK, _NODE_WORK = 4e8, 2_000
 _SECONDS_OF_EFFORT = 10.0
+_WIDENING = (
+    1e-8  # of each inequality, for a second opinion: more than a solver's tolerance, less than a margin
+)
 _LIMITS = {Stop.TIME_LIMIT: End.TIME_LIMIT, Stop.WORK_LIMIT: End.WORK_LIMIT, Stop.GAP_LIMIT: End.WORK_LIMIT}
 
 
@@ -70,6 +73,26 @@ class Budget:
         if outcome.values is None or (start is not None and np.array_equal(outcome.values, start)):
             self.check(outcome)
         return outcome
+
+    def second_opinion(self, milp: Milp, cutoff: float | None, first: Outcome) -> Outcome:
+        """`first`, unless slightly wider rows show that the solver missed a better solution.
+
+        Solvers lose regions of a continuum that are as thin as their tolerance.
+        """
+        verdict, largest = self.verdict, np.zeros(milp.n_rows)
+        np.maximum.at(largest, milp.entry_rows, np.abs(milp.coefficients))
+        room = _WIDENING * np.minimum(largest, 1.0) * (milp.row_lower < milp.row_upper)
+        wider = replace(milp, row_lower=milp.row_lower - room, row_upper=milp.row_upper + room)
+        try:
+            second = self.solve(wider, cutoff)
+        except Stopped as stopped:
+            if stopped.end is End.TIME_LIMIT:
+                raise
+            second = first
+        if second.stop is Stop.OPTIMAL and second.objective + 1e-6 * abs(second.objective) < first.objective:
+            return second
+        self.verdict = verdict
+        return first
 
     def check(self, outcome: Outcome) -> None:
         """Stop the row if the solver stopped at a limit."""

@@ -17,6 +17,7 @@ from flipsets.space.decimals import decimal_places, printable
 
 _AROUND = np.array([-1 / 4, -1 / 32, -1 / 256, 0, 1 / 256, 1 / 32, 1 / 4])
 _FIRST_CUTS = 8
+_WIDEST_CELL = 4  # as the greatest divisor in it over the least
 #: A continuous divisor stays above this share of its greatest value, since a ratio needs finite bounds.
 _LEAST_DIVISOR = 1e-6
 
@@ -193,11 +194,12 @@ def product(programme: Programme, switch: Linear, x: Linear) -> Linear:
 
 
 def quotient(
-    programme: Programme, top: Linear, bottom: Linear, unit: float, cuts: list[list[float]]
+    programme: Programme, top: Linear, bottom: Linear, unit: float, cuts: list[list[float]], limits: Floats
 ) -> tuple[Linear, Enclosure | None]:
     """`top / bottom` by McCormick's envelope of `ratio * bottom`, on a grid of cells.
 
     It is exact wherever the divisor is at the end of a cell. `cuts` are more ends for divisor and numerator.
+    Near a divisor of 0 the ratio is so large that solvers go wrong, so cells keep to the ratio's `limits`.
     """
     if _is_missing(top, bottom):
         return Linear.of(np.nan), None
@@ -207,7 +209,7 @@ def quotient(
         bottom.low if bottom.low > bottom.error else min(unit or _LEAST_DIVISOR * bottom.high, bottom.high)
     )
     ends = np.unique(np.clip([least, bottom.high, *cuts[0]], least, bottom.high))
-    if not cuts[0] or len(ends) < _FIRST_CUTS:
+    if not cuts[0] or len(ends) < _FIRST_CUTS or (ends[1:] > _WIDEST_CELL * ends[:-1]).any():
         ends = np.union1d(ends, np.geomspace(least, bottom.high, _FIRST_CUTS + 1)[1:-1])
     levels = np.unique(np.clip([top.low, top.high, *cuts[1]], top.low, top.high))
     (near, far), (lower, upper) = (
@@ -215,7 +217,10 @@ def quotient(
     )
     near, far, lower, upper = *np.repeat([near, far], len(lower), axis=1), *np.tile([lower, upper], len(near))
     corners = np.array([lower / near, lower / far, upper / near, upper / far])
-    low, high = corners.min(axis=0), corners.max(axis=0)
+    low, high = corners.min(axis=0).clip(min=limits[0]), corners.max(axis=0).clip(max=limits[1])
+    if not (kept := low <= high).any():
+        return Linear.of(np.nan), None
+    near, far, lower, upper, low, high = np.array([near, far, lower, upper, low, high])[:, kept]
     cells = programme.choice(len(near))
     divisor, ratio = programme.shares(cells), programme.shares(cells)
     both = programme.shares(divisor)

@@ -9,7 +9,7 @@ import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.formulation import curves, networks, trees
-from flipsets.formulation.layout import Ensemble, Layout, as_ratio
+from flipsets.formulation.layout import Ensemble, Layout, as_ratio, unprinted
 from flipsets.formulation.menu import CHANGED, SIZE, Menu
 from flipsets.formulation.programme import Linear, Programme, Selection, combine
 from flipsets.models import Network
@@ -150,13 +150,36 @@ class Encoding:
                 return curves.product(programme, self.linear(switch), self.linear(x_node)), None
             case Operation("/", top, bottom):
                 ends = [[*edges[0], *self._few_values(bottom)], edges[1]]
-                return curves.quotient(
-                    programme, self.linear(top), self.linear(bottom), self._unit(bottom), ends
-                )
+                parts = self.linear(top), self.linear(bottom)
+                return curves.quotient(programme, *parts, self._unit(bottom), ends, self._ratio_limits(atom))
             case Score(model, inputs) if isinstance(model.form, Network):
                 values = [self.linear(node) for node in inputs]
                 return networks.score(programme, model.form, values, self._box(inputs)), None
         return self._trees(self.layout.ensembles[atom]), None
+
+    def _ratio_limits(self, ratio: Node) -> Floats:
+        """The least and the greatest value of a ratio with which each binding row could hold."""
+        limits = np.array([-np.inf, np.inf])
+        for form in self.layout.binding:
+            number, slope = self.layout.index[form.node], 0.0
+            others: list[tuple[float, Node | None]] = []
+            for k, (_, atom) in enumerate(form.atoms):
+                factor, inner = float(self.menu.known.coefficients[number][k]), atom
+                if isinstance(atom, Apply) and atom.curve.is_affine and unprinted(atom.argument) is ratio:
+                    others.append((factor * atom.curve.offsets[0], None))
+                    factor, inner = factor * atom.curve.slopes[0], ratio
+                if inner is ratio:
+                    slope += factor
+                else:
+                    others.append((factor, atom))
+            nested = (node for _, atom in others if atom for node in atom.walk())
+            if not slope or any(as_ratio(node) for node in nested):
+                continue
+            terms = [(factor, self._atom(atom) if atom else Linear.of(1.0)) for factor, atom in others]
+            rest = combine([(1, self.programme.tables(number)), *terms])
+            limit = -(rest.high + rest.error) / slope
+            limits = np.fmax(limits, [limit, -np.inf]) if slope > 0 else np.fmin(limits, [np.inf, limit])
+        return limits
 
     def _few_values(self, node: Node) -> list[float]:
         """A form's values, if it is a short table over one variable."""

@@ -25,6 +25,7 @@ Replaying = Generator[Floats, tuple[Bools, Floats], T]
 
 _DOUBT = 1e-6  # how far a solver's optimum may be above a known action before it is disbelieved
 _EXACT = 1e-14  # how far a solution may miss a row, relatively, and count as on it
+_LAST_DIGITS = 1e-9  # moves of this size, from an open edge, are too small for a solver to see
 _ROUNDS = 200  # solves in one minimisation, at an effort of 1
 _FEW_OPTIONS, _FIRST_RISE = 40, 1.01  # for a first ceiling without a greedy action
 _GROWTH = 1.5  # of the ceiling, for trees and networks
@@ -70,12 +71,15 @@ class _Stage:
         outcome = Outcome(Stop.CUTOFF)
         if encoding is not None:
             outcome = self.budget.solve(encoding.milp, cutoff, self._start(encoding))
+            doubtful = self.guess >= known if outcome.values is None else bool(encoding.enclosures)
+            if doubtful and not margin and self.layout.continuous.any():
+                outcome = self.budget.second_opinion(encoding.milp, cutoff, outcome)
         if encoding is None or outcome.values is None:
             if self.guess < known:
                 yield from self.offer_greedy()
                 self.guess = self._raised(self.guess)
                 return False
-            if known < np.inf and admits_best:
+            if admits_best and (best := self.applicant.best) and best.size > _LAST_DIGITS:
                 self.applicant.best = None
                 raise self.budget.failure(f"said {outcome.stop}, but an approved action exists")
             return True
