@@ -146,13 +146,13 @@ class FeatureCost:
         position: Floats = np.interp(ranks, *self.knots)
         return -np.log1p(-position) if self.kind == "log_percentile" else position
 
-    def __call__(self, old: Floats, new: Floats, allowed: Any = True) -> Floats:
+    def __call__(self, old: Floats, new: Floats, allowed: Any = True, subtract: Any = np.subtract) -> Floats:
         """The cost of each move from a usable value to a different one; the arguments broadcast.
 
         A user's function is asked only about the moves that are `allowed`.
         """
         down, up = self.weights
-        change = self.position(new) - self.position(old)
+        change = subtract(self.position(new), self.position(old))
         weight = up if up == down else np.where(rank(self.feature, new) > rank(self.feature, old), up, down)
         fixed = self.feature.fixed_cost
         if self.kind == "function":

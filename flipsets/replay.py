@@ -5,22 +5,25 @@ arithmetic. If the model's library object is at hand, its own prediction must ag
 """
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, permutations, product
 from typing import Any
 
 import numpy as np
 
 from flipsets.applicants import Applicants, Cell
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.models import Model, Trees
+from flipsets.models import Additive, Model, Trees
 from flipsets.problem import Problem
 from flipsets.results import Items
 from flipsets.space import Evaluation
-from flipsets.space.decimals import printable
+from flipsets.space.decimals import DIGITS, printable, round_above, subtract
+from flipsets.space.evaluation import EPSILON
 from flipsets.space.nodes import Apply, Node, Printed, Requirement, Score
 
 #: Rounding tries every direction for up to this many continuous features; more move together.
 _ROUNDED_APART = 5
+#: For rules with `==`: the shifts of a last digit, and how many choices of features to solve for.
+_SHIFTS, _PIVOTS = np.array(sorted(range(-9, 10), key=abs)), 6
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ def replay(problem: Problem, applicants: Applicants, owner: Ints, own: Floats) -
                 allowed &= library_approves(problem, model, people, after, allowed & possibly)
             allowed &= possibly
             doubtful |= ~surely
-        score = np.broadcast_to(after.value(space.score), len(owner)).copy()
-        margin = problem.cutoff.sign * (score - problem.cutoff.value)
+        score = np.broadcast_to(shown_score(problem, after), len(owner)).copy()
+        margin = problem.cutoff.sign * subtract(score, np.array(problem.cutoff.value)) + 0.0
     for item in np.flatnonzero(allowed & doubtful).tolist():
         from flipsets.certificates import certifier
 
@@ -69,6 +72,14 @@ def replay(problem: Problem, applicants: Applicants, owner: Ints, own: Floats) -
         allowed[item] = certifier(problem).check_action(people.row(item), action) is None
     margin = np.where(allowed, np.maximum(margin, 0.0), margin)
     return Replayed(allowed, Items(owner, cost, np.zeros(len(owner), bool), score, margin, own, final))
+
+
+def shown_score(problem: Problem, evaluation: Evaluation) -> Any:
+    """The score, without float noise where it is a sum of decimals: 0.7 + 0.1 is 0.8."""
+    score = evaluation.value(problem.space.score)
+    if problem.model.noise or not isinstance(problem.model.form, Additive):
+        return score
+    return round_above(score, EPSILON * evaluation.size(problem.space.decision[0].rows[0].slack))
 
 
 class _Some(dict[int, Floats]):
@@ -92,13 +103,15 @@ def _price(problem: Problem, after: Evaluation, own: Floats) -> tuple[Bools, Flo
             old, new = movers.old[variable.index], new[moved]
             valid = variable.allows(movers, new) & (variable.holds_value(new) | (new == variable.filled))
             allowed[moved] &= valid
-            cost[moved] = combine(cost[moved], np.where(valid, variable.price(old, new, valid), 0.0))
+            cost[moved] = combine(
+                cost[moved], np.where(valid, variable.price(old, new, valid, shown=True), 0.0)
+            )
     return allowed, _tidy(cost)
 
 
 def _tidy(costs: Floats) -> Floats:
     """Costs to 12 digits, so that 0.1 + 0.2 is 0.3 and equal costs compare equal."""
-    return np.where(costs > 1e-9, printable(costs, span=1e-9), costs)
+    return np.where(costs > 1e-13, printable(costs, span=1e-9), costs)
 
 
 def _near_edges(problem: Problem, after: Evaluation) -> Bools:
@@ -177,7 +190,50 @@ def settle(problem: Problem, applicants: Applicants, owner: Ints, own: Floats) -
         best[:, failed[accepted]] = trial[:, accepted]
         if not len(failed := failed[~accepted]):
             break
+    for item in failed.tolist():
+        if len(tries := _on_equalities(problem, applicants.values[:, owner[item]], own[:, item])):
+            accepted = replay(problem, applicants, np.full(len(tries), owner[item]), tries.T).accepted
+            best[:, item] = tries[accepted.argmax()] if accepted.any() else best[:, item]
     return replay(problem, applicants, owner, best)
+
+
+def _on_equalities(problem: Problem, old: Floats, own: Floats) -> Floats:
+    """Nearby actions that may meet the rules with `==`, which rounding each value on its own breaks.
+
+    The moves get fewer digits, and then one feature for each such rule is solved for.
+    """
+    space = problem.space
+    slacks = [
+        rows[0].slack
+        for each in space.requirements
+        for rows in each.alternatives[:1]
+        if each.kind in ("rule", "knock_out") and len(rows) == 2
+    ]
+    moved = {
+        k: v for k, v in enumerate(space.variables) if v.is_continuous and abs(own[k] - old[v.index]) > 0
+    }
+    slacks = [slack for slack in slacks if slack.support & {v.index for v in moved.values()}]
+    tries = []
+
+    def value(slack: Node, values: Floats) -> Any:
+        moves = {v.index: x for v, x in zip(space.variables, values, strict=True)}
+        return Evaluation(space.columns, old[:, None], moves).value(slack)
+
+    choices = islice(permutations(moved, len(slacks)), _PIVOTS) if slacks else ()
+    for coarser, pivots in product((1, 2, 3), choices):
+        values = np.repeat(own[:, None], len(_SHIFTS), axis=1)
+        for k, variable in moved.items():
+            values[k] = printable(own[k], _SHIFTS, variable.magnitude, DIGITS - coarser)
+        with np.errstate(all="ignore"):
+            for slack, k in zip(slacks, pivots, strict=True):
+                further = values.copy()
+                further[k] += moved[k].magnitude
+                gap = value(slack, values)
+                values[k] = moved[k].snap(
+                    values[k] - moved[k].magnitude * gap / (value(slack, further) - gap)
+                )
+        tries += [each for each in values.T if np.allclose(each, own, rtol=1e-6, atol=0, equal_nan=True)]
+    return np.array(tries)
 
 
 def _directions(count: int) -> list[tuple[int, ...]]:

@@ -11,7 +11,7 @@ from flipsets.arrays import Bools, Floats
 from flipsets.costs import rank
 from flipsets.models import Trees
 from flipsets.problem import Problem
-from flipsets.replay import library_approves, within_noise
+from flipsets.replay import library_approves, shown_score, within_noise
 from flipsets.space import Evaluation
 from flipsets.space.exact import holds_exactly
 from flipsets.space.nodes import Requirement
@@ -36,7 +36,7 @@ def triage(problem: Problem, applicants: Applicants) -> Triage:
     space, count = problem.space, len(applicants)
     with np.errstate(all="ignore"):
         today = Evaluation(space.columns, applicants.values)
-        score = np.broadcast_to(today.value(space.score), count).copy()
+        score = np.broadcast_to(shown_score(problem, today), count).copy()
         faults = _Faults(problem, applicants, today, score).reasons
         valid = np.ones(count, bool)
         valid[list(faults)] = False

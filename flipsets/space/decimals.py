@@ -54,10 +54,10 @@ def subtract(left: Floats, right: Floats) -> Floats:
     return result
 
 
-def printable(values: Any, shift: Any = 0, span: float = 1.0) -> Floats:
-    """The nearest decimal of `DIGITS` significant digits, moved by `shift` units of its last digit.
+def printable(values: Any, shift: Any = 0, span: float = 1.0, digits: int = DIGITS) -> Floats:
+    """The nearest decimal of so many significant digits, moved by `shift` units of its last digit.
 
     Zero has no digits, so values far smaller than `span` share one unit.
     """
     size = np.maximum(np.abs(values), span * 1e-6 or 1e-6)
-    return _round_to(values, np.maximum(np.floor(np.log10(size)) + 1 - DIGITS, -22), shift)
+    return _round_to(values, np.maximum(np.floor(np.log10(size)) + 1 - digits, -22), shift)

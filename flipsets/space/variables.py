@@ -12,7 +12,7 @@ from flipsets.actions import Feature
 from flipsets.applicants import Column
 from flipsets.arrays import Bools, Floats
 from flipsets.costs import FeatureCost, rank
-from flipsets.space.decimals import decimal_places, printable
+from flipsets.space.decimals import decimal_places, printable, subtract
 from flipsets.space.evaluation import Evaluation
 from flipsets.space.nodes import Node
 
@@ -161,10 +161,12 @@ class Variable:
             return np.isin(values, self._listed)
         return np.isfinite(values) if self.grid is None else self.snap(values) == values
 
-    def price(self, old: Floats, new: Floats, allowed: Any = True) -> Floats:
-        """The cost of each allowed change; the arguments broadcast."""
+    def price(self, old: Floats, new: Floats, allowed: Any = True, shown: bool = False) -> Floats:
+        """The cost of each allowed change; the arguments broadcast. One that is `shown` sheds float noise."""
         move = self.feature.when_missing
-        cost = self.cost(old, new, allowed)
+        cost = self.cost(
+            old, new, allowed, subtract if shown and not self.cost.statistic.get("values") else np.subtract
+        )
         return cost if move is None else np.where(self.column.usable(old), cost, move.cost)
 
     @cached_property

@@ -1,0 +1,346 @@
+"""The replay's verdicts, on actions that no engine would propose."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import polars
+import pytest
+
+import flipsets
+from flipsets.certificates import Certifier
+from flipsets.models import Additive, Curve, Input, Model, Network, Trees
+from flipsets.models.forms import join_trees
+from flipsets.replay import action_of, replay, settle
+from flipsets.tables import one_applicant
+from flipsets.triage import triage
+from tests.examples import integer, problem, real
+
+
+def run(stated, row, *actions, check=replay):
+    people, variables = one_applicant(row, stated.columns), stated.space.variables
+    own = [
+        [v.column.encode(a[v.name]) if v.name in a else people.values[v.index, 0] for a in actions]
+        for v in variables
+    ]
+    return check(stated, people, np.zeros(len(actions), np.int64), np.array(own, float))
+
+
+def verdicts(stated, row, *actions):
+    return run(stated, row, *actions).accepted.tolist()
+
+
+def above(value):
+    return math.nextafter(value, math.inf)
+
+
+def below(value):
+    return math.nextafter(value, -math.inf)
+
+
+def with_model(model, features, approve, **settings):
+    return flipsets.Problem(model, flipsets.ActionSet(features, **settings), approve=approve, cost="l1")
+
+
+ORDINAL = {"type": "ordinal", "values": [30, 10, 40, 20]}
+FILLED = real(0, 5, step=1, when_missing={"to": 7.5, "cost": 2}, special=[-9])
+
+
+@pytest.mark.parametrize(
+    ("entry", "today", "allowed", "refused"),
+    [
+        (real(0.1, 1.05, step=0.1), 0.25, [0.1, 0.3, 1, 0.25], [0, 0.35, 0.1 + 0.2, 1.05, 1.1, math.nan]),
+        (real(1, 2), 5, [1, 2, 1.234, 5], [below(1), above(2), 4, math.inf, math.nan]),
+        (integer(1, 9, step=2), 0, [1, 9], [2, -1, 11, 3.5]),
+        (real(1e-17, 1, step=0.25), 0.1, [1e-17, 0.25, 0.75], [0, 0.3]),
+        (real(2, 2), 1, [2], [below(2), above(2)]),
+        ({"type": "boolean"}, 0, [1], [2, -1, 0.5]),
+        ({"type": "real", "values": [5, 1, 3, 9], "min": 2, "max": 8}, 4, [3, 5], [1, 2, 9]),
+        ({"type": "category", "values": [5, 1]}, 4, [1, 5], [3]),
+        (real(0, 9, direction="increase"), 3, [above(3), 9], [below(3), 0]),
+        (real(0, 9, direction="decrease"), 3, [below(3), 0], [above(3), 9]),
+        (real(0, 9, direction="increase"), -2, [0], [-1]),
+        (real(0, 9, direction="decrease"), 12, [9], [10]),
+        (real(0, 9, max_increase=0.1), 0.7, [0.8, 0], [above(0.8), 9]),
+        (real(0, 9, max_decrease=0.1), 0.8, [0.7, 9], [below(0.7), 0]),
+        (real(1, 2, max_increase=5, max_decrease=5), 1.5, [1, 2], [0, 3]),
+        (real(0, 9, max_increase="old(x) / 3"), 0.3, [0.4], [above(0.4)]),
+        (real(0, 9, max_increase="old(x) - 1000.1 + 1000"), 0.3, [0.5], [above(0.5)]),
+        (real(0, 9, max_increase="old(x) - 5"), 3, [2], [above(3)]),
+        (ORDINAL | {"direction": "increase"}, 10, [40, 20], [30, 15]),
+        (ORDINAL | {"max_increase": 1}, 10, [30, 40], [20]),
+        (integer(0, 5, special=[2]), 1, [3], [2]),
+        (integer(0, 5, special=[2]), 2, [2], [1, 3]),
+        (integer(0, 5), None, [math.nan], [0, 3]),
+        (FILLED, None, [7.5], [3]),
+        (FILLED, -9, [7.5], [3, math.nan]),
+        (FILLED, 1, [3], [7.5]),
+        (real(0, 9, step=1, when_missing={"to": 2.5, "cost": 2}), 1, [3], [2.5]),
+        (real(0, 9, domain=[2, 4]), 3, [2, 4], [below(2), above(4)]),
+        (real(0, 9, domain=[2, 4]), 0.7, [0.8], [below(0.7)]),
+    ],
+)
+def test_moves(entry, today, allowed, refused):
+    indifferent = Model((Input("x", Curve(slopes=(0.0,), missing=0.0)),), Additive())
+    stated = with_model(indifferent, {"x": entry}, "score >= 0")
+    found = verdicts(stated, {"x": today}, *({"x": value} for value in allowed + refused))
+    assert found == [True] * len(allowed) + [False] * len(refused)
+
+
+@pytest.mark.parametrize(
+    ("comparison", "expected"),
+    [
+        (">=", [0, 1, 1]),
+        (">", [0, 0, 1]),
+        ("<=", [1, 1, 0]),
+        ("<", [1, 0, 0]),
+        ("==", [0, 1, 0]),
+        ("!=", [1, 0, 1]),
+    ],
+)
+@pytest.mark.parametrize(
+    ("left", "x", "y", "right"),
+    [
+        ("x + y", 0.7, 0.1, 0.8),
+        ("x + y", 0.1, 0.2, 0.3),
+        ("x - y", 1000000.3, 1000000.2, 0.1),
+        ("x / 3 + y", 0.3, 0.2, 0.3),
+        ("x + y", 0.1234567890123456, 0.1, 0.2234567890123456),
+        ("old(y) * x", 0.7, 0.1, 0.07),
+        ("x / old(y)", 0.3, 0.1, 3),
+        ("x / (old(y) - 1000)", 0.3, 1000.1, 3),
+        ("x + max(old(y) - 1000, 0)", 0.2, 1000.1, 0.3),
+        ("x + min(5, old(y) - 1000)", 0.2, 1000.1, 0.3),
+        ("action(x) + y", 1000.3, 0.1, 0.3),
+        ("q", 0.3, 0.1, 3),
+    ],
+)
+def test_rules_at_a_tie_and_one_float_either_side(left, x, y, right, comparison, expected):
+    features = {"x": real(0, 2e6), "q": {"ratio": ["x", "y"]}}
+    stated = problem({"x": 0, "y": 0, "q": 0}, features, rules=[{"require": f"{left} {comparison} {right}"}])
+    values = (x / 2, below(x), x, above(x), 1.5 * x)
+    found = verdicts(stated, {"x": 1000.1, "y": y}, *({"x": value} for value in values))
+    assert found == [expected[0], *expected, expected[2]]
+
+
+@pytest.mark.parametrize(
+    ("left", "x", "y", "right"),
+    [
+        ("x + y", 1, 1e-17, 1),
+        ("x + y", 1e-17, 1, 1),
+        ("x + 1e-9 * y", 1, 1e-9, 1),
+        ("x + old(y) * old(y) * x", 1, 1e-9, 1),
+        ("x + max(old(y), 0)", 1, 1e-17, 1),
+        ("x + 1 / old(y)", 1, 1e17, 1),
+        ("action(x) + y", 1e-17, 6, 1),
+        ("x / 3 + y", 1, 0, 0.3333333333333333),
+    ],
+)
+def test_a_difference_that_floats_lose_still_counts(left, x, y, right):
+    for comparison, holds in ((">", True), ("<=", False)):
+        stated = problem(
+            {"x": 0, "y": 0}, {"x": real(0, 9)}, rules=[{"require": f"{left} {comparison} {right}"}]
+        )
+        assert verdicts(stated, {"x": 5, "y": y}, {"x": x}) == [holds]
+
+
+def test_every_requirement_must_hold():
+    rules = [{"when": "x >= 3", "require": "y >= 2"}]
+    features = {name: integer(0, 9) for name in "xyz"}
+    stated = problem({"x": 1, "y": 1, "z": 1}, features, ["score >= 2", "z <= 4"], rules=rules, max_changes=2)
+    row = {"x": 0, "y": 0, "z": 0}
+    assert all(verdicts(stated, row, {"x": 2}, {"x": 3, "y": 2}, {"z": 4}))
+    assert not any(verdicts(stated, row, {}, {"x": 1}, {"x": 3}, {"z": 5}, {"x": 1, "y": 1, "z": 1}))
+
+
+def test_a_missing_value_is_not_changed_and_takes_no_effect():
+    model = Model((Input("x"), Input("y", Curve(missing=0.0))), Additive())
+    stated = with_model(
+        model,
+        {"x": integer(0, 9), "y": integer(0, 9, special=[1], when_missing={"to": 4, "cost": 1})},
+        "score >= 5",
+        max_changes=1,
+        effects=[{"source": "y", "target": "x", "per_unit": 1}],
+    )
+    assert verdicts(stated, {"x": 0, "y": None}, {"x": 5}, {"x": 4}, {"x": 5, "y": 4}) == [True, False, False]
+    assert verdicts(stated, {"x": 0, "y": 1}, {"y": 4}) == [False]
+    assert verdicts(stated, {"x": 1, "y": None}, {"y": 4}) == [True]
+
+
+def stump(edge, **fields):
+    tree = ([0, -1, -1], [edge, 0.0, 1.0], [1, -1, -1], [2, -1, -1], [False] * 3)
+    return Model((Input("y", Curve(**fields)),), Trees(join_trees([tree])))
+
+
+def bins(edge):
+    return Model((Input("y", Curve((edge,), (0.0, 1.0), (0.0, 0.0))),), Additive())
+
+
+@pytest.mark.parametrize("model", [bins, stump, lambda edge: stump(edge, missing=math.nan)])
+@pytest.mark.parametrize(
+    ("rate", "x", "edge"), [(1, 0.2, 0.3), ("1 / 3", 0.6, 0.3), (1, 0.7, 0.8), (0.01, 20, 0.3)]
+)
+def test_an_effect_lands_on_the_right_side_of_an_edge(model, rate, x, edge):
+    effects = [{"source": "x", "target": "y", "per_unit": rate}]
+    moves = [{"x": value} for value in (x / 2, below(x), x, above(x), 2 * x)]
+    stated = with_model(model(edge), {"x": real(0, 99)}, "score <= 0", effects=effects)
+    assert verdicts(stated, {"x": 0, "y": 0.1}, *moves) == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Model((Input("x", Curve((0.0,), (0.0, -1000.0), (0.0, 1.0))),), Additive()),
+        Model(
+            (Input("x"),), Network(((np.ones((1, 1)), np.array([-1000.0])), (np.ones((1, 1)), np.zeros(1))))
+        ),
+    ],
+)
+def test_cancellation_inside_a_model_is_decided_exactly(model):
+    for approve, expected in (("score >= 0.3", [0, 1, 1]), ("score <= 0.3", [1, 1, 0])):
+        stated = with_model(model, {"x": real(0, 2000)}, approve)
+        assert (
+            verdicts(stated, {"x": 0}, *({"x": x} for x in (below(1000.3), 1000.3, above(1000.3))))
+            == expected
+        )
+
+
+def test_a_value_that_the_model_rejects_is_never_approved():
+    for form in (Additive(), stump(0.5).form):
+        stated = with_model(
+            Model((Input("x", Curve(function="log")),), form), {"x": integer(0, 9)}, "score >= 1"
+        )
+        assert verdicts(stated, {"x": 1}, {"x": 0}, {"x": 1}, {"x": 3}) == [0, 0, 1]
+
+
+class Library:
+    def __init__(self, bias):
+        self.bias = bias
+
+    def predict(self, quantity, columns):
+        return columns["x"] + self.bias
+
+
+@pytest.mark.parametrize(
+    ("bias", "noise", "expected"),
+    [
+        (-1.5, 0, [0, 0, 0, 0, 1]),
+        (1.5, 0, [0, 0, 1, 1, 1]),
+        (0.0, 1e-6, [0, 0, 1, 1, 1]),
+        (-1e-7, 1e-6, [0, 0, 0, 1, 1]),
+    ],
+)
+def test_the_library_must_agree(bias, noise, expected):
+    model = replace(flipsets.linear_model({"x": 1}), original=Library(bias), noise=noise)
+    stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
+    assert verdicts(stated, {"x": 0}, *({"x": x} for x in (4, 4.99999999, 5, 6, 7))) == expected
+
+
+def test_within_its_noise_the_library_has_the_last_word():
+    model = replace(flipsets.linear_model({"x": 1}), original=Library(1.5), noise=1e-6)
+    stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
+    assert verdicts(stated, {"x": 0}, {"x": 4.999}, {"x": 4.99999999}) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("approve", "today", "proposed", "printed"),
+    [
+        ("score >= 1", 0, 1 / 3, 0.333333333334),
+        ("score <= 2", 1, 2 / 3, 0.666666666666),
+        ("score > 3", 0, 1, 1.00000000001),
+        ("score >= 3", 0, 1 - 1e-15, 1),
+    ],
+)
+def test_settle_rounds_to_the_approved_side(approve, today, proposed, printed):
+    stated = problem({"x": 3, "y": 0}, {"x": real(0, 9), "y": real(0, 9)}, approve)
+    settled = run(stated, {"x": today, "y": 1 / 7}, {"x": proposed}, {"x": 0.8 * today}, check=settle)
+    assert settled.accepted.tolist() == [True, False]
+    assert settled.items.own[:, 0].tolist() == [printed, 1 / 7]
+
+
+def test_settle_rounds_back_inside_a_limit():
+    stated = problem({"x": 1}, {"x": real(0, 9, max_increase="old(x) / 3")})
+    settled = run(stated, {"x": 2}, {"x": 8 / 3}, check=settle)
+    assert settled.accepted.all()
+    assert settled.items.own.item() == 2.66666666666
+
+
+def test_settle_keeps_an_equality():
+    rules = [{"require": "action(x) + 0.37 * action(y) == 0"}]
+    stated = problem(
+        {"x": 1.3, "y": -0.1}, {name: real(0, 50000) for name in "xy"}, "score >= 1000", rules=rules
+    )
+    fall = 2870.05 / 0.581
+    settled = run(
+        stated, {"x": 100, "y": 20000.5}, {"x": 100 + 0.37 * fall, "y": 20000.5 - fall}, check=settle
+    )
+    assert settled.accepted.all()
+    assert settled.items.cost.item() == pytest.approx(1.37 * fall, rel=1e-9)
+
+
+@pytest.mark.parametrize(("cost", "expected"), [("l1", 0.07), ("l2", 0.0049)])
+def test_costs_scores_and_margins_have_no_float_noise(cost, expected):
+    stated = problem({"x": 1, "y": 1}, {"x": real(0, 2e6, step=0.01)}, "score >= 1000000.22", cost=cost)
+    row = {"x": 1000000.1, "y": 0.07}
+    items = run(stated, row, {"x": 1000000.17}).items
+    assert (items.cost.item(), items.score.item(), items.margin.item()) == (expected, 1000000.24, 0.02)
+    assert triage(stated, one_applicant(row, stated.columns)).score.item() == 1000000.17
+
+
+def test_clear_cases_and_decimal_ties_need_no_checker():
+    effects = [{"source": "x", "target": "y", "per_unit": 1}]
+    rules = [{"when": "x >= 0.1", "require": "x <= 0.5"}]
+    stated = with_model(bins(0.3), {"x": real(0, 9, step=0.1)}, "score >= 1", effects=effects, rules=rules)
+    assert verdicts(stated, {"x": 0, "y": 0.1}, *({"x": k / 10} for k in (1, 2, 3, 5, 6))) == [0, 0, 1, 1, 0]
+    assert Certifier not in stated.cache
+
+
+def test_an_action_names_only_what_moved():
+    stated = problem({"x": 1, "y": 1, "z": 1}, {name: integer(0, 9) for name in "xyz"})
+    assert action_of(stated, np.array([1, 2, math.nan]), np.array([3, 2, math.nan])) == {"x": 3}
+
+
+def test_the_peak_cost_is_the_largest_term():
+    cost = {"type": "max_percentile", "reference": polars.DataFrame({"x": [0, 2], "y": [0, 2]})}
+    stated = problem({"x": 1, "y": 1}, {name: integer(0, 9) for name in "xy"}, cost=cost)
+    assert run(stated, {"x": 0, "y": 0}, {"x": 2, "y": 1}).items.cost.item() == 0.5
+
+
+def test_the_library_cannot_overrule_the_model_beyond_its_noise():
+    for noise, expected in ((0, [False, False]), (1e-6, [False, True])):
+        model = replace(flipsets.linear_model({"x": 1}), original=Library(1.5), noise=noise)
+        stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
+        assert verdicts(stated, {"x": 0}, {"x": 4.9999}, {"x": 4.999995}) == expected
+
+
+def test_one_rejected_input_rejects_a_tree():
+    model = Model((Input("x"), Input("y", Curve(function="log"))), stump(0.5).form)
+    stated = with_model(model, {"y": integer(0, 9)}, "score >= 1")
+    assert verdicts(stated, {"x": 1, "y": 1}, {"y": 0}, {"y": 2}) == [False, True]
+
+
+def test_a_strict_cutoff_on_trees():
+    stated = with_model(stump(0.5), {"y": integer(0, 9)}, "score > 0")
+    assert verdicts(stated, {"y": 5}, {"y": 0}, {"y": 1}) == [False, True]
+
+
+def test_settle_rounds_each_value_its_own_way():
+    features = {"x": real(0, 9, max_increase="old(x) / 3"), "y": real(0, 9)}
+    stated = problem({"x": 1, "y": -1}, features, "score >= 2.333333333329")
+    settled = run(stated, {"x": 2, "y": 1}, {"x": 8 / 3, "y": 0.333333333332}, check=settle)
+    assert settled.accepted.all()
+    assert settled.items.own.ravel().tolist() == [2.66666666666, 0.333333333331]
+
+
+def test_a_library_with_no_noise_cannot_settle_a_near_miss():
+    model = replace(flipsets.linear_model({"x": 1}), original=Library(1.5))
+    stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
+    assert verdicts(stated, {"x": 0}, {"x": below(5)}, {"x": above(5)}) == [False, True]
+
+
+@pytest.mark.parametrize(("count", "limit"), [(3, 0.499999999998), (6, 0.499999999999)])
+def test_settle_rounds_many_values_back(count, limit):
+    names = "abcdef"[:count]
+    stated = problem(dict.fromkeys(names, 1), {name: real(0, limit) for name in names})
+    settled = run(stated, dict.fromkeys(names, 0), dict.fromkeys(names, 0.5), check=settle)
+    assert settled.accepted.all()
