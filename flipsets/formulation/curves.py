@@ -18,8 +18,9 @@ from flipsets.space.decimals import decimal_places, printable
 _AROUND = np.array([-1 / 4, -1 / 32, -1 / 256, 0, 1 / 256, 1 / 32, 1 / 4])
 _FIRST_CUTS = 8
 _WIDEST_CELL = 4  # as the greatest divisor in it over the least
-#: A continuous divisor stays above this share of its greatest value, since a ratio needs finite bounds.
-_LEAST_DIVISOR = 1e-6
+#: A ratio needs bounds that a solver can work with, so a continuous divisor has a floor: a hundredth of where
+#: it starts, kept between these shares of its greatest value.
+_LEAST_DIVISOR = np.array([1e-6, 1e-4])
 
 
 @dataclass(frozen=True)
@@ -205,9 +206,8 @@ def quotient(
         return Linear.of(np.nan), None
     if bottom.low == bottom.high:
         return combine([(1 / bottom.low, top)]), None
-    least = (
-        bottom.low if bottom.low > bottom.error else min(unit or _LEAST_DIVISOR * bottom.high, bottom.high)
-    )
+    floor = float(np.clip(bottom.constant / 100, *(_LEAST_DIVISOR * bottom.high)))
+    least = bottom.low if bottom.low > bottom.error else min(unit or floor, bottom.high)
     ends = np.unique(np.clip([least, bottom.high, *cuts[0]], least, bottom.high))
     if not cuts[0] or len(ends) < _FIRST_CUTS or (ends[1:] > _WIDEST_CELL * ends[:-1]).any():
         ends = np.union1d(ends, np.geomspace(least, bottom.high, _FIRST_CUTS + 1)[1:-1])

@@ -13,7 +13,7 @@ from flipsets.space.nodes import Requirement
 MARGINS = (0.0, 1e-7, 3e-6, 1e-4)
 _BLEND = np.geomspace(1e-7, 1, 15)  # from a solution on the boundary towards one with a margin
 _CUTS_BEFORE_MARGIN = 8
-_NOISE = 1e-13  # as a share of a piece
+_NOISE = 1e-11  # as a share of the move along a piece
 _FAR_STEPS = 1e6  # past this many steps, a solver's relative tolerance can hide one of them
 
 
@@ -23,7 +23,7 @@ def versions(layout: Layout, menu: Menu, chosen: Ints, own: Floats, inner: Float
         return [own]
     origin, start, end, _ = menu.points[:, chosen]
     # A solver's rounding must neither show in a value nor keep it from the end of its piece.
-    noise = _NOISE * np.abs(end - origin) * layout.continuous
+    noise = _NOISE * np.abs(own - origin) * layout.continuous
     neat = np.where(np.abs(own - end) < noise, end, np.where(np.abs(own) < noise, 0.0, own))
     tries = [own] if np.array_equal(neat, own, equal_nan=True) else [neat, own]
     if inner is not None:

@@ -62,3 +62,9 @@ def test_an_equality_with_a_coefficient(solver):
     )
     result = stated.solve({"x": 100, "y": 20000.5}, solver=solver)
     assert result.cost == pytest.approx(1.37 * 2870.05 / 0.581, rel=1e-9)
+
+
+def test_a_ratio_that_helps_more_as_its_divisor_falls():
+    features = {"a": real(0, 0.4, fixed_cost=5), "b": real(0, 4), "q": {"ratio": ["a", "b"], "times": 100}}
+    result = problem({"b": 1, "q": -0.01}, features, "score <= -2.9").solve({"a": 0.3, "b": 1.07}, items=1)
+    assert result.flipset[0].actions == {"b": pytest.approx(0.1, rel=1e-9)}
