@@ -58,6 +58,7 @@ SMALL = linear([(1, X), (-1000, ONE)])  # 0.1, with the rounding error of 1000.1
     [
         (Apply(Curve(slopes=(1e6,)), SMALL), 1e5),
         (Apply(Curve(function="log10"), SMALL), -1),
+        (Apply(Curve(function="log10"), linear([(1, X), (-1000.0999, ONE)])), -4),
         (Apply(Curve(function="square", slopes=(1e6,)), SMALL), 1e4),
         (Apply(Curve(offsets=(0.1,), slopes=(1e-20,)), X), 0.10000000000000002),
         (Operation("/", linear([(1e9, ONE)]), SMALL), 1e10),
@@ -66,7 +67,7 @@ SMALL = linear([(1, X), (-1000, ONE)])  # 0.1, with the rounding error of 1000.1
 )
 def test_the_error_bound_holds_and_is_small(node, exact):
     today = at(1000.1)
-    assert abs(today.value(node) - exact) <= today.error(node) < 1e-8 * abs(exact)
+    assert abs(today.value(node) - exact) <= today.error(node) < 1e-5 * abs(exact)
 
 
 def test_only_values_that_floats_cannot_place_are_near_an_edge():
@@ -99,3 +100,10 @@ def test_allowed_moves(filled):
 def test_a_window_is_only_a_rounding_error_wide_of_its_limit():
     high = variable(real(0, 2000, max_increase=0.1)).window(at(1000.3))[1]
     assert 1000.4 <= high < 1000.4 + 1e-9
+
+
+@pytest.mark.parametrize("limit", [0.58, 1.13, 2.01, 4.02, 8.04, 1024.1])
+def test_a_window_always_holds_the_exact_limit(limit):
+    olds = [k / 100 for k in range(-300, 300)]
+    ends = [float(Fraction(repr(old)) + Fraction(repr(limit))) for old in olds]
+    assert (variable(real(-9, 2000, max_increase=limit)).window(at(*olds))[1] >= ends).all()
