@@ -69,7 +69,7 @@ class CbcSolver:
         )
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             problem.solve(command)
-            outcome = read_log(Path("cbc.log").read_text(errors="replace"))
+            outcome = read_log(Path("cbc.log").read_text(errors="replace"), limits)
         return replace(outcome, values=np.array([column.varValue for column in columns], np.float64))
 
 
@@ -97,7 +97,7 @@ def widened(milp: Milp) -> Milp:
     return replace(milp, row_lower=milp.row_lower - room, row_upper=milp.row_upper + room)
 
 
-def read_log(log: str) -> Outcome:
+def read_log(log: str, limits: Limits) -> Outcome:
     """The outcome, without the values, from what CBC printed."""
     for pattern, stop in _VERDICTS.items():
         if verdict := re.search(pattern, log, re.MULTILINE):
@@ -109,7 +109,9 @@ def read_log(log: str) -> Outcome:
             bound = float(printed[1]) if printed and not closed and not unstarted else -inf
             bound -= 1e-5 * abs(bound)  # it is rounded to six digits
             return Outcome(stop, bound=bound, nodes=int(nodes[1]) if nodes else 0, raw_status=verdict[0])
-    return Outcome(Stop.FAILED, raw_status=" ".join(log.split())[-200:])
+    # When the clock runs out inside its first linear program, CBC ends normally and gives no verdict.
+    ran_out = limits.allowed_seconds < 1 and "Total time" in log
+    return Outcome(Stop.TIME_LIMIT if ran_out else Stop.FAILED, raw_status=" ".join(log.split())[-200:])
 
 
 def check_options(options: Mapping[str, Option]) -> None:

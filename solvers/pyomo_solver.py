@@ -104,7 +104,7 @@ def _cbc(model: Any, options: Mapping[str, Option], limits: Limits) -> Outcome:
             logfile=str(log),
             load_solutions=False,
         )
-        return _loaded(cbc.read_log(log.read_text(errors="replace")), model, results)
+        return _loaded(cbc.read_log(log.read_text(errors="replace"), limits), model, results)
 
 
 def _highs(model: Any, options: Mapping[str, Option], limits: Limits) -> Outcome:
