@@ -57,6 +57,12 @@ def test_unprintable_optimum_is_rounded_towards_approval(solve):
     assert result.flipset[0].actions == {"x": 0.333333333334}
 
 
+@pytest.mark.parametrize("top", [1e6, 1e9, 1e12])
+def test_a_loose_bound_costs_no_digits(solve, top):
+    result = solve(problem({"x": 3}, {"x": real(0, top)}, intercept=-1), {"x": 0})
+    assert result.flipset[0].actions == {"x": 0.333333333334}
+
+
 def test_l2_shares_the_move(solve):
     (item,) = solve(two_features(cost="l2"), APPLICANT, items=1).flipset
     assert item.cost == pytest.approx(0.2, rel=1e-9)

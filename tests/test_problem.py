@@ -53,6 +53,7 @@ def test_a_file_and_python_state_the_same_problem(tmp_path):
         ("min = 1", "mni = 1", "features.debt: unknown key 'mni'; did you mean 'min'?"),
         ("min = 1", "min = 10", "features.debt: min (10) is above max (9)"),
         ("min = 1", 'min = "low"', "features.debt: min: expected a number, got 'low'"),
+        ("min = 1", "min = -1e15", "past the limit of 1e+12"),
         ("min = 1", "min = -inf", "features.debt: min: expected a finite number"),
         ("min = 1", "", "features.debt: an actionable number needs finite bounds; min is missing"),
         ("min = 1", "min = 1\nstep = 0", "step (0) must be above 0"),

@@ -125,7 +125,7 @@ class Variable:
         """The nearest grid value or printable value, moved by `shift` steps or units of the last digit."""
         if self.grid:
             return self.grid.at(self.grid.nearest(values) + shift)
-        return printable(values, shift, self.magnitude)
+        return printable(values, shift, min(self.magnitude, 1e4))  # loose bounds must not cost digits
 
     def window(self, today: Evaluation) -> tuple[Any, Any]:
         """The ranks that each applicant's action may reach, wide by a rounding error at a relative limit."""
