@@ -16,19 +16,22 @@ from benchmarks.results import Table
 _FIGURES = re.compile(r"^(.*?):? (\d[\d.]* s\b.*)$", re.MULTILINE)
 
 
-def _record(table: Table, prefix: str, script: str, *words: object) -> None:
+def _record(table: Table, prefix: str, script: str, *words: object, only: str = "") -> None:
     command = [sys.executable, "-m", f"benchmarks.{script}", *map(str, words)]
     done = subprocess.run(
         command, cwd=Path(__file__).parent.parent, stdout=subprocess.PIPE, text=True, check=True
     )
     for step, figures in _FIGURES.findall(done.stdout):
-        table.add(prefix + step, figures)
+        if only in step:
+            table.add(prefix + step, figures)
 
 
 def tables(suite: Suite) -> Iterator[Table]:
     table = Table("portfolio", ("Step", "Measured"))
     if suite.wants("portfolio"):
         _record(table, "", "portfolio", "--rows", suite.size(1_000_000, 2_000), "--verify")
+    if suite.wants("ten million") and not suite.quick:
+        _record(table, "", "portfolio", "--rows", 10_000_000, only="10,000,000")
     if suite.wants("threads") and not suite.quick:
         _record(table, "", "portfolio", "--threads")
     yield table

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,6 +47,21 @@ def routine(function: F) -> F:
 def inner(function: F) -> F:
     """Compile a routine that allocates nothing, and so needs no reference counts on its arrays."""
     return cast(F, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))
+
+
+def either(without: F, given: F) -> F:
+    """An `inner` routine that is `without` if its second argument is None, else `given`. Only one is compiled."""
+
+    def chosen(*arguments: Any) -> Any:
+        return (without if arguments[1] is None else given)(*arguments)
+
+    @overload(
+        chosen, jit_options={"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}, strict=False
+    )  # type: ignore[untyped-decorator]
+    def choose(*kinds: Any) -> F:
+        return without if kinds[1] == numba.none else given
+
+    return cast(F, chosen)
 
 
 def inlined(function: F) -> F:

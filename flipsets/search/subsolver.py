@@ -1,11 +1,11 @@
 """Solving one subproblem: by the knapsack search or the tree search, under a cap if the cost is a maximum."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import inlined, inner, span
+from flipsets.compiled import either, inlined, inner, span
 from flipsets.search.branching import Workspace, new_workspace
 from flipsets.search.caps import apply_cap, least_cap, peak_of
 from flipsets.search.knapsack import (
@@ -119,21 +119,22 @@ def _plant(o: Options, menu: Menu, woods: Woods) -> None:
                 woods.gain[row, option] = o.gain[row, entry]
 
 
-@inner
-def _least_sum(
-    o: Options, woods: Woods | None, s: Scratch, any_will_do: bool, known: tuple[float, float]
-) -> int:
-    if woods is None:
-        return cheapest(o, s.menu, s.knapsack, s.workspace, s.best, s.spare, any_will_do, known, s.budget)
-    else:  # noqa: RET505  (Numba compiles only the branch that the type of `woods` selects)
-        _plant(o, s.menu, woods)
-        starts, choice = s.menu.starts, s.best.choice
-        given = TreeMenu(s.today, starts, woods.cost, woods.tie, woods.inputs, woods.gain, woods.need)
-        limit = np.inf if woods.best_score else known[1] * (1 + TIE)
-        state = search_forest(woods.forest, given, limit, woods.best_score, s.budget, choice)
-        for block in range(len(choice) if state & FOUND else 0):
-            s.best.position[block] = woods.position[choice[block]]
-        return state
+def _in_knapsack(o: Options, woods: Any, s: Scratch, any_will_do: bool, known: tuple[float, float]) -> int:
+    return cheapest(o, s.menu, s.knapsack, s.workspace, s.best, s.spare, any_will_do, known, s.budget)
+
+
+def _in_woods(o: Options, woods: Any, s: Scratch, any_will_do: bool, known: tuple[float, float]) -> int:
+    _plant(o, s.menu, woods)
+    starts, choice = s.menu.starts, s.best.choice
+    given = TreeMenu(s.today, starts, woods.cost, woods.tie, woods.inputs, woods.gain, woods.need)
+    limit = np.inf if woods.best_score else known[1] * (1 + TIE)
+    state = search_forest(woods.forest, given, limit, woods.best_score, s.budget, choice)
+    for block in range(len(choice) if state & FOUND else 0):
+        s.best.position[block] = woods.position[choice[block]]
+    return state
+
+
+_least_sum = either(_in_knapsack, _in_woods)
 
 
 @inlined
