@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 
 #: Processes are worth starting only for work that has already taken this long.
-WORTHWHILE_SECONDS = 1.5
+WORTHWHILE_SECONDS = 0.7
 
 
 @contextmanager

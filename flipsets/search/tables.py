@@ -44,7 +44,9 @@ class Chunk:
                 own = np.where(move < 0, self.old[variable.index][owner], chosen)
                 if block.wide:
                     t = position[:, b]
-                    own = np.where(t, variable.snap(own, t) if variable.grid else own + t, own)
+                    end = moves[self.keys[b, owner], np.minimum(move + 1, moves.shape[1] - 1)]
+                    along = variable.snap(own, t) if variable.grid else own + t
+                    own = np.where(t, np.minimum(along, end), own)  # the sum can round past the piece's end
                 values[variable.index] = own
         return np.array([values[v.index] for v in self.plan.variables]).reshape(len(values), len(owner))
 

@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from flipsets import Problem
+from flipsets.models import Additive, Curve, Input, Model, Nodes, Trees
 from flipsets.search import plan
 from tests.examples import integer, problem, real
 from tests.oracle import COSTS, CUTS, Case, assert_matches, plain
@@ -96,3 +98,13 @@ def test_a_problem_that_the_search_does_not_cover_says_so(caplog):
     built, people = portfolio(7, "log_percentile", real, count=2, rows=1)
     assert built.solve(people.row(0, named=True), solver="search", items=1).engine == "highs"
     assert "does not cover" in caplog.text
+
+
+def test_a_piece_that_ends_just_short_of_today_keeps_its_end():
+    below_zero = Curve(edges=(-1e-45,), offsets=(1.0, 0.0), slopes=(0.0, 0.0))
+    split = Nodes(
+        *map(np.array, ([0], [0, -1, -1], [-1e-45, 1.0, 0.0], [1, -1, -1], [2, -1, -1], [False] * 3))
+    )
+    for model in (Model((Input("x", below_zero),), Additive()), Model((Input("x"),), Trees(split))):
+        result = Problem(model, {"x": real(-1, 1)}, approve="score >= 1", cost="l1").solve({"x": 0})
+        assert (result.engine, result.flipset[0].actions) == ("search", {"x": -1e-17})
