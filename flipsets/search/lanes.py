@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
+ALL_LANES = 2**LANES - 1
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 

@@ -19,6 +19,7 @@ from flipsets.search.knapsack import (
     Solution,
     copy_solution,
 )
+from flipsets.search.lanes import ALL_LANES, LANES, exceeds, load
 
 #: The most work that goes into choosing among solutions of equal cost.
 _TIE_WORK = 400_000
@@ -107,21 +108,23 @@ def _load_plain(o: Options, menu: Menu, k: Knapsack, block: int, count: int) -> 
     low, objective, gain, source, twin = menu.low[start:end], k.objective, k.gain[0], k.source, k.twin
     begin, last_cost, last_gain = count, np.inf, -np.inf
     first_cost, first_gain = (costs[0], gains[0]) if low[0] == 0 else (np.inf, np.inf)
-    for index in span(0, end - start):
-        cost, value = costs[index], gains[index]
-        if (low[index] > 0) | (cost == np.inf) | ((cost > first_cost * (1 + TIE)) & (value <= first_gain)):
-            continue
-        place = unsigned(count)
-        objective[place], gain[place], source[place], twin[place] = (
-            cost,
-            value,
-            start + signed(index),
-            False,
-        )
-        count += 1
-        if (cost <= last_cost and value >= last_gain) or (cost >= last_cost and value <= last_gain):
-            count = _drop_dominated(k, begin, count - 1, 1)
-        last_cost, last_gain = cost, value
+    dearer = first_cost * (1 + TIE)
+    for group in range(0, end - start, LANES):
+        stop = min(group + LANES, end - start)
+        useless = stop - group == LANES and not exceeds(load(gains[None, :], 0, group), first_gain)
+        if useless and exceeds(load(costs[None, :], 0, group), dearer) == ALL_LANES:
+            continue  # staying beats the whole group
+        for index in span(group, stop):
+            cost, value = costs[index], gains[index]
+            if (low[index] > 0) | (cost == np.inf) | ((cost > dearer) & (value <= first_gain)):
+                continue
+            place = unsigned(count)
+            objective[place], gain[place] = cost, value
+            source[place], twin[place] = start + signed(index), False
+            count += 1
+            if (cost <= last_cost and value >= last_gain) or (cost >= last_cost and value <= last_gain):
+                count = _drop_dominated(k, begin, count - 1, 1)
+            last_cost, last_gain = cost, value
     return count
 
 

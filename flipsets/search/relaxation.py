@@ -13,7 +13,7 @@ import numpy as np
 from flipsets.arrays import Floats, Ints
 from flipsets.compiled import inner, signed, span
 from flipsets.search.knapsack import PIECES, ROWS, WORK, Knapsack, gain_at, lagrangian, objective_at
-from flipsets.search.lanes import LANES, exceeds, least_of, lesser, load
+from flipsets.search.lanes import ALL_LANES, LANES, exceeds, least_of, lesser, load
 
 #: What a basic variable of the master is.
 MIXED, SURPLUS, ARTIFICIAL = 0, 1, 2
@@ -57,7 +57,10 @@ def _least_point(
         for group in range(begin, end - LANES, LANES):
             values = lesser(values, load(objectives, 0, group) * weight - load(gain, 0, group) * multiplier)
         target = least_of(values)
-        while exceeds(load(objectives, 0, first) * weight - load(gain, 0, first) * multiplier, target) == 255:
+        while (
+            exceeds(load(objectives, 0, first) * weight - load(gain, 0, first) * multiplier, target)
+            == ALL_LANES
+        ):
             first += LANES
         stop = min(first + LANES, end)
     chosen = first

@@ -13,7 +13,7 @@ import numpy as np
 from flipsets.arrays import Floats, Ints
 from flipsets.compiled import inner, signed, span, unsigned
 from flipsets.search.knapsack import PIECES, ROWS, Knapsack, Solution, lagrangian
-from flipsets.search.lanes import LANES, exceeds, lesser, load, store
+from flipsets.search.lanes import ALL_LANES, LANES, exceeds, lesser, load, store
 
 _MULTIPLES = (1.0, 0.0, 0.3, 0.6, 1.6, 3.0, 7.0)
 #: The rows of `Views.totals`: the weight on the objective, and the least value over all solutions.
@@ -125,9 +125,11 @@ def keep_options(k: Knapsack, v: Views, views: int, gap: float, ceiling: float) 
             v.totals[FLOOR, view] += v.multipliers[row, view] * (k.need[row] - k.allowance[row])
     for block in span(0, len(k.begin)):
         begin = count
-        for option in span(k.begin[block], k.end[block]):
-            kept[unsigned(count)] = option
-            count += (first[option] <= gap) & (objective[option] <= ceiling)
+        for group in range(k.begin[block], k.end[block], LANES):
+            if exceeds(load(first[None, :], 0, group), gap) != ALL_LANES:
+                for option in span(group, min(group + LANES, k.end[block])):
+                    kept[unsigned(count)] = option
+                    count += (first[option] <= gap) & (objective[option] <= ceiling)
         v.begin[block], v.end[block] = begin, count
         if begin == count:
             return -1
