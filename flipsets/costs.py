@@ -143,7 +143,13 @@ class FeatureCost:
         ranks = rank(self.feature, values)
         if not len(self.knots[0]):
             return ranks
-        position: Floats = np.interp(ranks, *self.knots)
+        if (
+            ranks.ndim == 1 and min(len(ranks), len(self.knots[0])) > 1024
+        ):  # in order, the search stays in cache
+            order, position = ranks.argsort(), np.empty(len(ranks))
+            position[order] = np.interp(ranks[order], *self.knots)
+        else:
+            position = np.interp(ranks, *self.knots)
         return -np.log1p(-position) if self.kind == "log_percentile" else position
 
     def __call__(self, old: Floats, new: Floats, allowed: Any = True, subtract: Any = np.subtract) -> Floats:
