@@ -4,7 +4,7 @@ from flipsets.errors import FlipsetsError
 
 FEATURES = 5_000
 LEVELS = 100_000  # listed values of one feature
-BOUND = 10**12  # of an actionable number; beyond it, floats cannot tell small moves apart
+RANGE = 10**12  # of an actionable number; beyond it, floats cannot tell small moves apart
 RULES = 10_000
 RULE_LENGTH = 20_000  # characters
 RULE_NESTING = 50

@@ -171,11 +171,15 @@ class Feature(Spec):
     def _check_grid(self) -> None:
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"min ({show(self.min)}) is above max ({show(self.max)})")
-        for bound in (self.min, self.max):
-            if self.can_act and abs(bound or 0) > limits.BOUND:
-                raise ValueError(
-                    f"a bound of {bound:g} is past the limit of {limits.BOUND:g}; give a realistic one"
-                )
+        if (
+            self.can_act
+            and None not in (self.min, self.max)
+            and (width := (self.max or 0) - (self.min or 0)) > limits.RANGE
+        ):
+            raise ValueError(
+                f"max - min ({width:g}) is past the limit of {limits.RANGE:g}; "
+                "narrow the bounds, or use a larger unit"
+            )
         if self.step is not None and self.step <= 0:
             raise ValueError(f"step ({show(self.step)}) must be above 0")
         if self.type in ("integer", "boolean"):

@@ -205,7 +205,7 @@ def test_allowed_values(entry, allowed, refused):
 def test_decimals_are_exact():
     posed = problem({"a": 0.7, "b": 0.1}, {"a": integer(0, 1), "b": integer(0, 1)}, "score >= 0.8")
     assert certifier(posed).check_action({"a": 0, "b": 0}, {"a": 1, "b": 1}) is None
-    huge = problem({"x": 1}, {"x": real(0, 1e23)}, "score > 0", rules=[{"require": "x >= 1e22 * 10"}])
+    huge = problem({"x": 1}, {"x": real(1e23, 1e23)}, "score > 0", rules=[{"require": "x >= 1e22 * 10"}])
     assert (
         certifier(huge).check_action({"x": 0}, {"x": 1e23}) is None
     )  # whose float is 99999999999999991611392
