@@ -9,7 +9,7 @@ import numpy as np
 
 from flipsets.errors import ModelError
 from flipsets.loaders.floats import last_alike
-from flipsets.models import Classes, Link, Model
+from flipsets.models import Additive, Classes, Link, Model
 
 
 @dataclass
@@ -79,9 +79,20 @@ def _threshold(wrapper: Any, inner: Any, model: Model) -> Model:
 
 
 def _calibrate(calibrated: Any, model: Model) -> Model:
-    """The calibrator reads the margin if the estimator has one, and else its probability."""
+    """Up to scikit-learn 1.9 the calibrator reads the margin, if there is one. From 1.10 it reads the probability."""
+    import sklearn
+
     (calibrator,) = calibrated.calibrators
     by_margin = hasattr(calibrated.estimator, "decision_function")
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10) and hasattr(
+        calibrated.estimator, "predict_proba"
+    ):
+        by_margin = calibrated.method != "isotonic"  # the others read its logit
+        if by_margin and not (model.link == Link() and isinstance(model.form, Additive)):
+            raise ModelError(
+                f"{calibrated.method} calibration of {model.source} cannot be read exactly from "
+                "scikit-learn 1.10 on; use method='isotonic'"
+            )
     link = Link("identity") if by_margin else model.link
     if link is None or link.knots or link.platt:
         raise ModelError("a model that is calibrated twice is not supported")

@@ -17,6 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from flipsets.errors import ModelError
 from flipsets.loaders import load_model
 from tests.loaders.support import NUMBERS, applicants, assert_same, columns_of
+from tests.loaders.versions import CALIBRATES_LOGITS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 LEVELS = ["own", "rent", "free", "cafe"]
@@ -171,6 +172,10 @@ def test_wrapped(make, margin, wrap):
     frame, good = applicants()
     inner = make().fit(frame[NUMBERS], good)
     outer = wrap(FrozenEstimator(inner)).fit(frame[NUMBERS], good)
+    if CALIBRATES_LOGITS and wrap is CalibratedClassifierCV:
+        with pytest.raises(ModelError, match="isotonic"):
+            load_model(outer)
+        return
     assert_same(outer, frame[NUMBERS], lambda rows: inner.predict(rows, **{margin: True}))
 
 

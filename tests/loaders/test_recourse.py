@@ -34,6 +34,7 @@ from flipsets import ActionSet, FlipsetsError, Problem, load_model
 from flipsets.models import Network
 from tests.loaders import documents
 from tests.loaders.support import applicants
+from tests.loaders.versions import CALIBRATES_LOGITS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 COUNT = {"type": "integer", "min": 0, "max": 10}
@@ -146,7 +147,12 @@ FAMILIES = {
     ),
     "network": lambda: scaled(MLPClassifier((4, 3), solver="lbfgs", max_iter=40, random_state=0)),
     "calibrated": lambda: scaled(
-        CalibratedClassifierCV(xgboost.XGBClassifier(n_estimators=6, max_depth=3), ensemble=False, cv=2)
+        CalibratedClassifierCV(
+            xgboost.XGBClassifier(n_estimators=6, max_depth=3),
+            method="isotonic" if CALIBRATES_LOGITS else "sigmoid",
+            ensemble=False,
+            cv=2,
+        )
     ),
     "histogram": lambda: HistGradientBoostingClassifier(max_iter=10, max_depth=3),
     "xgboost": lambda: xgboost.XGBClassifier(n_estimators=8, max_depth=3, enable_categorical=True),

@@ -21,6 +21,7 @@ from sklearn.svm import LinearSVC
 from flipsets.errors import ModelError
 from flipsets.loaders import load_model
 from tests.loaders.support import NUMBERS, applicants, assert_same, columns_of, margin_of
+from tests.loaders.versions import CALIBRATES_LOGITS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -178,6 +179,10 @@ def test_wrapper(wrapper, estimator):
     frame, good = applicants(200)
     frame, labels = frame[NUMBERS], np.array(["bad", "good"])[good]
     fitted = make_pipeline(StandardScaler(), WRAPPERS[wrapper](clone(estimator))).fit(frame, labels)
+    if CALIBRATES_LOGITS and wrapper in ("sigmoid", "both") and estimator is not LOGISTIC:
+        with pytest.raises(ModelError, match="isotonic"):
+            load_model(fitted)
+        return
     model = load_model(fitted)
     assert_same(fitted, frame, lambda rows: model.original.predict("score", columns_of(model, rows)))
     assert model.classes.labels == ("bad", "good")
