@@ -55,13 +55,14 @@ class Enumerated:
 
 def enumerate_items(problem: Problem, denied: Applicants, options: Options) -> Enumerated:
     """`auto` and `search` use the compiled search, and HiGHS for a problem or a row that it cannot finish."""
-    if not isinstance(options.solver, str) or options.solver not in ("auto", SEARCH):
+    if not options.uses_search:
         return _by_milp(problem, denied, options)
     from flipsets.search.engine import prepare
 
     search = prepare(problem)
     if isinstance(search, str):
-        if options.solver == SEARCH and problem.cache.setdefault("handed over", denied) is denied:
+        if options.solver == SEARCH and "handed over" not in problem.cache:
+            problem.cache["handed over"] = True
             _log.warning("flipsets: HiGHS solves this problem, as the search does not cover it (%s)", search)
         return _by_milp(problem, denied, replace(options, solver=FALLBACK))
     found, failures = _replayed(problem, denied, search.propose(denied.values, options), SEARCH)
@@ -151,12 +152,15 @@ def best_reachable(problem: Problem, applicants: Applicants, options: Options | 
 def _best(problem: Problem, applicants: Applicants, options: Options, knock_outs: bool) -> Proposals:
     from flipsets.search.engine import prepare
 
-    compiled = isinstance(options.solver, str) and options.solver in ("auto", SEARCH)
     if not isinstance(search := prepare(problem, best_score=True, knock_outs=knock_outs), str):
         return search.propose(applicants.values, options)
     from flipsets.formulation import propose_best
     from flipsets.solvers import get_solver
 
     return propose_best(
-        problem, applicants, options, get_solver(FALLBACK if compiled else options.solver), knock_outs
+        problem,
+        applicants,
+        options,
+        get_solver(FALLBACK if options.uses_search else options.solver),
+        knock_outs,
     )

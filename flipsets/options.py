@@ -49,6 +49,11 @@ class Options:
             if not isinstance(value, Real) or not 0 < value < math.inf:
                 raise ProblemError(f"{key}: expected a number above 0, got {value!r}")
 
+    @property
+    def uses_search(self) -> bool:
+        """Whether the compiled search goes first, rather than a MILP solver."""
+        return isinstance(self.solver, str) and self.solver in ("auto", "search")
+
     @classmethod
     def of(cls, **options: Any) -> "Options":
         """Like the constructor, but a misspelt option gets a suggestion."""

@@ -14,12 +14,12 @@ from flipsets.decision import Decision, Robust, check_box
 from flipsets.errors import ProblemError
 from flipsets.models import Model
 from flipsets.population import Population, cost_statistics, mean_inputs
+from flipsets.space import Space, lower
 
 if TYPE_CHECKING:
     from flipsets.batch import Batch
     from flipsets.explanations import Explanation
     from flipsets.results import Result
-    from flipsets.space import Space
 
 
 class Problem:
@@ -114,10 +114,8 @@ class Problem:
         return Problem(**{**kept, **parts})
 
     @cached_property
-    def space(self) -> "Space":
+    def space(self) -> Space:
         """The problem lowered to variables and rows."""
-        from flipsets.space import lower
-
         return lower(self)
 
     @cached_property

@@ -9,7 +9,7 @@ from flipsets.applicants import Applicants
 from flipsets.arrays import Ints
 from flipsets.claims import Claims
 from flipsets.engine import End
-from flipsets.enumeration import SEARCH, Enumerated, best_reachable, enumerate_items
+from flipsets.enumeration import Enumerated, best_reachable, enumerate_items
 from flipsets.errors import ProblemError
 from flipsets.options import Cuts, Options
 from flipsets.problem import Problem
@@ -34,7 +34,7 @@ def check_options(problem: Problem, options: Options) -> None:
                     f"features.{variable.name} needs a step: "
                     f"cuts = {options.cuts.value!r} would reward an infinitesimal move"
                 )
-    if not isinstance(options.solver, str) or options.solver not in ("auto", SEARCH):
+    if not options.uses_search:
         from flipsets.solvers import get_solver
 
         get_solver(options.solver)

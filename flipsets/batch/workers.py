@@ -77,7 +77,7 @@ def open_pool(job: Job, workers: int, executor: Any = None) -> Iterator[Pool]:
         elif workers == 1:
             yield Pool(1, lambda rows: _done(job.solve(rows)))
             return
-        elif job.options.solver in ("auto", "search") or not isinstance(job.options.solver, str):
+        elif job.options.uses_search or not isinstance(job.options.solver, str):
             width, solve = workers, job.solve
         else:
             yield _threads_then_processes(job, workers, stack)
