@@ -65,8 +65,7 @@ def _read(text: str, columns: Sequence[Column]) -> Model:
         raise ModelError(f"the LightGBM objective {header['objective']!r:.40} is not supported")
     if any(tree.get("is_linear", "0") != "0" for tree in trees):
         raise ModelError("a LightGBM model with linear leaves (linear_tree) is not supported")
-    given = {column.raw.name: column.raw.categories for column in columns if column.raw.categories}
-    categories = given or _stored_categories(header, footer, columns)
+    categories = _categories(header, footer, columns)
     columns = [c.encode(categories[c.raw.name], math.nan) if c.raw.name in categories else c for c in columns]
     splits = SplitColumns(columns, lambda codes: np.where(codes == 0, -1.0, below(codes)))  # it truncates
     zero_missing: dict[int, int] = {}
@@ -84,20 +83,33 @@ def _fields(block: str) -> dict[str, str]:
     return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
 
 
-def _stored_categories(header: dict[str, str], footer: str, columns: Sequence[Column]) -> dict[str, Any]:
-    """The file lists the categories of pandas columns in order, but not which columns those were."""
+def _categories(header: dict[str, str], footer: str, columns: Sequence[Column]) -> dict[str, list[Any]]:
+    """The levels of each category column, in code order.
+
+    The file lists the levels of pandas columns in order, but not which columns those were. They are taken to
+    be those with categorical splits, which fails for ordered categories: LightGBM splits these as numbers.
+    """
+    given = {column.raw.name: column.raw.categories for column in columns if column.raw.categories}
     stored = json.loads(footer.partition("\npandas_categorical:")[2] or "null")
-    if not stored:
-        return {}
-    listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", footer, re.MULTILINE)
-    seen = [j for j, info in enumerate(header["feature_infos"].split()) if info[0] != "[" and info != "none"]
-    indices = sorted({*seen, *map(int, listed[1].split(",") if listed else [])})
-    if len(indices) != len(stored):
+    if given and stored and list(given.values()) != stored:
+        raise ModelError(
+            f"model.categories: give all {len(stored)} category columns the levels that the model holds for "
+            f"them, in order: {stored!r:.200}"
+        )
+    if given or not stored:
+        return given
+    declared = re.search(r"^\[categorical_feature: ([\d,]+)\]", footer, re.MULTILINE)
+    last_codes = dict.fromkeys(map(int, declared[1].split(",") if declared else []), 0)
+    for index, seen in enumerate(header["feature_infos"].split()):  # [least:greatest], or code:code:...
+        if seen[0] != "[" and seen != "none":
+            last_codes[index] = max(map(int, seen.split(":")))
+    paired = dict(zip(sorted(last_codes), stored, strict=False))
+    if len(last_codes) != len(stored) or any(last_codes[j] >= len(levels) for j, levels in paired.items()):
         raise ModelError(
             "the LightGBM model does not say which columns its pandas categories belong to: list "
             "each category column's levels, in order, as model.categories"
         )
-    return {columns[index].raw.name: levels for index, levels in zip(indices, stored, strict=True)}
+    return {columns[index].raw.name: levels for index, levels in paired.items()}
 
 
 def _tree(tree: dict[str, str], splits: SplitColumns, width: int, zero_missing: dict[int, int]) -> list[Any]:

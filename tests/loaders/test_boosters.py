@@ -229,6 +229,24 @@ def test_lightgbm_ordered_categories_and_names_with_spaces():
     assert np.array_equal(model.score(columns_of(model, frame)), fitted.predict(frame, raw_score=True))
 
 
+def test_lightgbm_categories_that_contradict_the_model_are_refused():
+    frame, good = applicants()
+    fitted = lgb().fit(categorical(frame), good)
+    for categories in ({"home": LEVELS}, {"cards": [4, 3, 2, 1, 0], "home": sorted(LEVELS)}):
+        with pytest.raises(ModelError, match=r"all 2 category columns.*'own', 'rent'"):
+            load_model(fitted, categories=categories)
+
+
+def test_lightgbm_s_ordered_categories_are_not_given_to_a_column_of_codes():
+    frame, good = applicants()
+    frame = frame[NUMBERS].assign(debt=pd.Categorical(np.where(frame.debt > 0, 20, 10), ordered=True))
+    fitted = lgb(min_data_per_group=5).fit(frame, good, categorical_feature=["cards"])
+    with pytest.raises(ModelError, match="does not say which columns"):
+        load_model(fitted)
+    model = load_model(fitted, categories={"debt": [10, 20]})
+    assert np.array_equal(model.score(columns_of(model, frame)), fitted.predict(frame, raw_score=True))
+
+
 @pytest.mark.parametrize(
     ("estimator", "target", "words"),
     [
