@@ -3,7 +3,7 @@
 import importlib.util
 import pickle
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +14,11 @@ from numpy.typing import NDArray
 from flipsets.errors import ModelError
 from flipsets.loaders.columns import Raw
 from flipsets.loaders.floats import above
-from flipsets.models import UNDEFINED, Levels, Model, Quantity, Trees
+from flipsets.models import UNDEFINED, Additive, Levels, Model, Quantity, Trees
 from flipsets.models.model import Columns
+
+_SMALL_NUMBERS = (0.0, 1.0, -3.0, 7.25, 60.0)
+_LARGE_NUMBERS = (1e3, -1e4, 1e6, -1e7, 1e9)
 
 
 @contextmanager
@@ -94,8 +97,10 @@ def _restore(state: bytes) -> Fitted:
         return Fitted(**pickle.loads(state))
 
 
-def probe_rows(model: Model, count: int, seed: int = 0) -> dict[str, NDArray[Any]]:
-    """Rows that the model accepts, drawn from its levels and codes, and from at and beside its thresholds."""
+def probe_rows(
+    model: Model, count: int, seed: int = 0, numbers: Sequence[float] = _SMALL_NUMBERS
+) -> dict[str, NDArray[Any]]:
+    """Rows that the model accepts: its levels and codes, `numbers`, and values at and beside its thresholds."""
     random, columns = np.random.default_rng(seed), {}
     values: dict[str, list[Any]] = {name: [] for name in model.features}
     for index, item in enumerate(model.inputs):
@@ -106,17 +111,7 @@ def probe_rows(model: Model, count: int, seed: int = 0) -> dict[str, NDArray[Any
         if isinstance(model.form, Trees) and item.transform.is_affine:
             edges = np.unique(model.form.nodes.value[model.form.nodes.input == index])
         edges = edges[(abs(edges) < 1e15) & (abs(edges) > 1e-300)]  # others overflow or vanish in a scaler
-        values[item.feature] += [
-            *edges,
-            *above(edges),
-            *item.transform.codes,
-            np.nan,
-            0.0,
-            1.0,
-            -3.0,
-            7.25,
-            60.0,
-        ]
+        values[item.feature] += [*edges, *above(edges), *item.transform.codes, np.nan, *numbers]
     pools = {
         name: np.array(list(dict.fromkeys(own)), object if None in own else float)
         for name, own in values.items()
@@ -133,15 +128,15 @@ def probe_rows(model: Model, count: int, seed: int = 0) -> dict[str, NDArray[Any
 def reconcile(model: Model, original: Fitted) -> None:
     """Refuse a model that its library contradicts, as it would after a change in a private attribute."""
     rows = probe_rows(model, 64)
-    ours = model.score(rows)
     if isinstance(model.form, Trees):
-        allowed = 4 * model.form.rounding
+        allowed: Any = 4 * model.form.rounding
     else:
-        allowed = (
-            2
-            * model.noise
-            * (1 + abs(getattr(model.form, "intercept", 0)) + abs(model.inputs_of(rows)).sum(axis=0))
-        )
+        # Large numbers show a cap that tracing missed. They get their own rows, as they widen the tolerance.
+        large = probe_rows(model, 32, numbers=_SMALL_NUMBERS + _LARGE_NUMBERS)
+        rows = {name: np.append(column, large[name]) for name, column in rows.items()}
+        intercept = model.form.intercept if isinstance(model.form, Additive) else 0.0
+        allowed = 2 * model.noise * (1 + abs(intercept) + abs(model.inputs_of(rows)).sum(axis=0))
+    ours = model.score(rows)
     checks: list[tuple[Quantity, Any, Any]] = [("score", ours, allowed)]
     if model.link:
         checks.append(("probability", np.array([model.link(score) for score in ours]), 1e-4 + allowed))

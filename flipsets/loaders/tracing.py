@@ -93,10 +93,11 @@ class Traced(NDArrayOperatorsMixin):
         raise ModelError("it branches on the values")
 
     def clip(self, lower: Any = None, upper: Any = None, **named: Any) -> "Traced":
-        lower, upper = (
-            named.get("a_min", named.get("min", lower)),
-            named.get("a_max", named.get("max", upper)),
-        )
+        """With the keywords of both pandas and NumPy."""
+        if others := named.keys() - {"a_min", "a_max", "min", "max", "axis"}:
+            raise ModelError(f"clip with {min(others)}= is not supported: return the result of a plain clip")
+        lower = named.get("a_min", named.get("min", lower))
+        upper = named.get("a_max", named.get("max", upper))
         return self._each(Column.clip, lower, upper)
 
     def fillna(self, value: float) -> "Traced":

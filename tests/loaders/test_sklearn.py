@@ -211,6 +211,16 @@ def test_columns_without_names():
     )
 
 
+def cap_in_place(frame):
+    frame = frame.copy()
+    frame.clip(upper=50_000, inplace=True)
+    return frame
+
+
+def cap_only_frames(values):
+    return values.clip(upper=50_000) if hasattr(values, "columns") else values
+
+
 class Shifted(linear_model.LogisticRegression):
     def decision_function(self, X):
         return super().decision_function(X) + 1
@@ -225,6 +235,8 @@ class Shifted(linear_model.LogisticRegression):
         ([FunctionTransformer(np.tanh), LOGISTIC], "tanh"),
         ([FunctionTransformer(lambda x: x - x.mean()), LOGISTIC], "FunctionTransformer.*mean"),
         ([FunctionTransformer(lambda x: x * x[::-1].to_numpy()), LOGISTIC], "FunctionTransformer"),
+        ([FunctionTransformer(cap_in_place), LOGISTIC], "clip with inplace"),
+        ([FunctionTransformer(cap_only_frames), LOGISTIC], "on a test row"),
         ([StandardScaler(), FunctionTransformer(np.square), LOGISTIC], "'income'.*rescaled"),
         ([KNeighborsClassifier()], "KNeighborsClassifier"),
         ([MLPClassifier((2,), activation="tanh", max_iter=1)], "tanh"),
