@@ -8,6 +8,7 @@ from typing import Any, Literal
 from flipsets import limits
 from flipsets.errors import ModelError, suggest
 from flipsets.loaders.columns import Column, Raw
+from flipsets.models.names import suggest_feature
 
 
 @dataclass(frozen=True)
@@ -58,5 +59,7 @@ class Options:
             )
         for name in self.categories or {}:
             if name not in names:
-                raise ModelError(f"model.categories: unknown feature {name!r}; {suggest(name, names)}")
+                raise ModelError(
+                    f"model.categories: unknown feature {name!r}; {suggest_feature(name, names)}"
+                )
         return [Column(Raw(str(name), categories=(self.categories or {}).get(name))) for name in names]

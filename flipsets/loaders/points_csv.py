@@ -2,12 +2,11 @@
 
 import csv
 import io
-from contextlib import suppress
 from typing import NamedTuple
 
 from flipsets.errors import ModelError
 from flipsets.loaders.bins import Dialect
-from flipsets.tables.cells import BadCell, fold, read_number
+from flipsets.tables.cells import EITHER, BadCell, decimal_mark, fold, read_number
 from flipsets.tables.table import HEADER_ROWS
 
 HEADERS = (("variable", "bin", "points"), ("name", "value", "score"))
@@ -41,8 +40,14 @@ def read_rows(text: str) -> tuple[list[Row], Dialect]:
 def _rows(header: list[str], lines: list[list[str]], names: tuple[str, ...], delimiter: str) -> list[Row]:
     if uneven := [line for line in lines if len(line) != len(header)]:
         raise ModelError(f"the row {delimiter.join(uneven[0])!r:.80} does not have {len(header)} cells")
+    for name in names:
+        if header.count(name) > 1:
+            raise ModelError(f"two columns are named {name!r}: rename or remove one")
     records, rows = [dict(zip(header, line, strict=True)) for line in lines], []
-    decimal = "," if delimiter != "," and any("," in record[names[2]] for record in records) else "."
+    printed = [record[names[2]] for record in records]
+    decimal = decimal_mark(printed, delimiter)
+    if decimal == EITHER and delimiter == ";":  # points have three decimals far more often than thousands
+        decimal = "," if any("," in points for points in printed) else "."
     for record in records:
         feature, label, points = (record[name] for name in names)
         if not feature or not (label or feature == "basepoints"):
@@ -50,8 +55,13 @@ def _rows(header: list[str], lines: list[list[str]], names: tuple[str, ...], del
                 f"the row {delimiter.join(record.values())!r:.80} lacks a feature or a bin; "
                 "fill it in, or remove a row of totals or notes"
             )
-        with suppress(BadCell):  # the table's reader then names the cell
+        try:
             points = str(read_number(points, decimal))
+        except BadCell:
+            raise ModelError(
+                f"feature {feature!r}, bin {label!r:.60}: {points!r:.40} is not a number of points with one "
+                "reading; write it like 1234.5"
+            ) from None
         rows.append(Row(feature, label, points, record.get("count") in ("0", "0.0")))
     return rows
 

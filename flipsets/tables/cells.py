@@ -13,6 +13,7 @@ import numpy as np
 
 from flipsets.applicants import Column
 from flipsets.errors import DataError, suggest
+from flipsets.models.names import NAME_THE_COLUMNS, is_placeholder
 from flipsets.spec import show
 
 #: In place of a decimal mark: neither is preferred, so 1.234 is as doubtful as 1,234.
@@ -30,8 +31,6 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
-#: What scikit-learn, XGBoost and LightGBM call the columns of an array.
-_UNNAMED = re.compile(r"(x|f|Column_)\d+")
 
 
 class BadCell(ValueError):
@@ -54,21 +53,20 @@ def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, int]
         places = [i for i in near if present[i].strip() == name.strip()]
         if not (places := places or [i for i in near if present[i] not in names]):
             spare = [other for other in present if other not in names]
-            hint = suggest(name, spare) if spare else "add it"
-            if _UNNAMED.fullmatch(name) and not any(map(_UNNAMED.fullmatch, present)):
-                hint = (
-                    "a model fitted on an array has no names: load the whole pipeline, "
-                    "or list its columns in order in the model's option features = [...]"
-                )
-            raise DataError(
-                f"there is no column {name!r}; {hint.replace('expected one of', 'the others are')}"
-            )
+            raise DataError(f"there is no column {name!r}; {_column_advice(name, spare)}")
         if len(places) > 1:
             raise DataError(
                 f"columns {places[0] + 1} and {places[1] + 1} are both named {name!r}; rename or remove one"
             )
         found[name] = places[0]
     return found
+
+
+def _column_advice(name: str, spare: Sequence[str]) -> str:
+    """What to do about an absent column, given the columns that nothing reads."""
+    if is_placeholder(name) and spare and not any(map(is_placeholder, spare)):
+        return f"if the model has no column names, {NAME_THE_COLUMNS}"
+    return suggest(name, spare).replace("expected one of", "the others are") if spare else "add it"
 
 
 def readings(text: str, marks: str = EITHER) -> dict[str, float]:
@@ -83,6 +81,14 @@ def readings(text: str, marks: str = EITHER) -> dict[str, float]:
         for mark in marks
         if _NUMBERS[mark].fullmatch(text)
     }
+
+
+def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
+    """A comma, if the cells hold numbers like 2,5 and none like 2.5. `EITHER` if 1.234 is in doubt."""
+    certain = {"".join(readings(cell)) for cell in cells} & {".", ","}
+    if certain == {","}:
+        return ","
+    return EITHER if "," in certain or (delimiter == ";" and not certain) else None
 
 
 def read_number(text: str, decimal: str | None = None) -> float:
@@ -126,7 +132,7 @@ def level_of(cell: Any, column: Column, decimal: str | None = None) -> str | Non
     if is_null(cell):
         return None
     if not isinstance(cell, str):
-        cell, decimal = show(float(str(cell))) if isinstance(cell, float | np.floating) else cell, "."
+        cell, decimal = text_of(cell), "."
     if (text := str(cell)) in column.codes:
         return text
     if (text := text.strip()) in column.codes:
@@ -155,6 +161,16 @@ def _spelt(text: str, decimal: str | None) -> float | None:
         return TRUTH[word] if (word := fold(text)) in TRUTH else read_number(text, decimal)
     except BadCell:
         return None
+
+
+def text_of(cell: Any, decimal: str | None = None) -> str | None:
+    """A cell as text; None if it is missing. A number gets the `decimal` mark that it will be read with."""
+    if is_null(cell):
+        return None
+    if isinstance(cell, float | np.floating | Decimal):
+        text = str(cell) if isinstance(cell, Decimal) else show(float(str(cell)))
+        return text.replace(".", decimal or ".")
+    return str(cell)
 
 
 def is_null(cell: Any) -> bool:

@@ -15,7 +15,7 @@ import polars as pl
 
 from flipsets import limits
 from flipsets.errors import DataError
-from flipsets.tables.cells import EITHER, fold, match_names, readings
+from flipsets.tables.cells import decimal_mark, fold, match_names
 from flipsets.tables.table import HEADER_ROWS, Chunk, Reading, header_fit
 
 BLOCK_CHARACTERS = 2**22
@@ -69,16 +69,14 @@ class Delimited:
         self.decimal = reading.decimal or self._decimal_mark(match_names(numeric, self.names))
 
     def _decimal_mark(self, places: Mapping[str, int]) -> str | None:
-        """A comma, if the first rows hold numbers like 2,5 and none like 2.5."""
+        """The mark that the first rows show."""
         sample = next(self.chunks(places, SAMPLE_CHARACTERS), None) if places else None
         cells = pl.concat(map(pl.Series, sample.cells.values())) if sample else pl.Series(dtype=pl.String)
         if self.delimiter == "," and not cells.str.contains(",", literal=True).any():
             return None
-        marked = cells.filter(cells.str.contains("[.,]")).str.replace_all("[1-9]", "1").unique()
-        certain = {"".join(readings(cell)) for cell in marked} & {".", ","}
-        if certain == {","}:
-            return ","
-        return EITHER if "," in certain or (self.delimiter == ";" and not certain) else None
+        # The mark depends only on the pattern of the digits, and patterns are few.
+        patterns = cells.filter(cells.str.contains("[.,]")).str.replace_all("[1-9]", "1").unique()
+        return decimal_mark(patterns, self.delimiter)
 
     def chunks(self, places: Mapping[str, int], size: int | None = None) -> Iterator[Chunk]:
         with open_text(self.path, self.reading) as file:

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from flipsets.errors import DataError
+from flipsets.tables.cells import text_of
 from flipsets.tables.delimited import (
     BLOCK_CHARACTERS,
     SAMPLE_CHARACTERS,
@@ -48,10 +50,8 @@ class Parquet:
 class JsonLines:
     """An object per line. The columns are the keys of the first lines; a key that a line lacks is missing."""
 
-    decimal = None
-
     def __init__(self, path: Path, reading: Reading) -> None:
-        self.path, self.reading = path, reading
+        self.path, self.reading, self.decimal = path, reading, reading.decimal
         with open_text(path, reading) as file:
             text = file.read(SAMPLE_CHARACTERS) + next_line(file)
         self.names = list({key: None for record in _objects(text, 0) for key in record})
@@ -59,28 +59,31 @@ class JsonLines:
             raise DataError("the file is empty")
 
     def chunks(self, places: Mapping[str, int]) -> Iterator[Chunk]:
-        schema, lines = {self.names[i]: pl.String for i in places.values()}, 0
+        schema, lines = pl.Schema({self.names[i]: pl.String for i in places.values()}), 0
         with open_text(self.path, self.reading) as file:
             while text := file.read(BLOCK_CHARACTERS):
                 text = _one_line_end(text + next_line(file))
-                try:
-                    frame = pl.read_ndjson(text.encode(), schema=schema)
-                except pl.exceptions.PolarsError:
-                    # Python also reads the NaN that it writes, and names the line that is wrong.
-                    records = _objects(text, lines)
-                    frame = pl.DataFrame(
-                        {key: [_text(r.get(key)) for r in records] for key in schema}, schema
-                    )
+                frame = self._parse(text, lines, schema)
                 lines += text.count("\n")
                 yield Chunk({name: frame[self.names[i]] for name, i in places.items()}, len(frame))
+
+    def _parse(self, text: str, lines_before: int, schema: pl.Schema) -> pl.DataFrame:
+        if self.decimal != ",":  # polars would not tell the number 1.234 from the text "1.234"
+            with suppress(pl.exceptions.PolarsError):
+                return pl.read_ndjson(text.encode(), schema=schema)
+        # Python also reads the NaN that it writes, and names the line that is wrong.
+        records = _objects(text, lines_before)
+        return pl.DataFrame(
+            {key: [_text(r.get(key), self.decimal) for r in records] for key in schema}, schema
+        )
 
 
 def _one_line_end(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+def _text(value: Any, decimal: str | None) -> str | None:
+    return json.dumps(value) if isinstance(value, bool | list | dict) else text_of(value, decimal)
 
 
 def _objects(text: str, lines_before: int) -> list[dict[str, Any]]:

@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from flipsets.errors import DataError
-from flipsets.spec import show
-from flipsets.tables.cells import is_null
+from flipsets.tables.cells import text_of
 from flipsets.tables.convert import Cells
 from flipsets.tables.table import Chunk, chunk_rows
 
@@ -51,27 +50,28 @@ def as_library(frame: pl.DataFrame, library: str) -> Any:
 
 def open_frame(source: Any, order: Sequence[str], decimal: str | None) -> Frame:
     """The columns of an array without names are taken to be `order`."""
-    if library_of(source) == "pandas" and source.ndim == 2:
+    names, rows, column = _layout(source, order)
+    return Frame([str(name) for name in names], rows, lambda i: _cells(column(i), decimal), decimal)
+
+
+def _layout(source: Any, order: Sequence[str]) -> tuple[Sequence[Any], int, Callable[[int], Any]]:
+    """The names of the columns, the number of rows, and the column at each position."""
+    is_pandas = library_of(source) == "pandas"
+    if is_pandas and source.ndim == 2:
         if source.index.name is not None and source.index.name not in source.columns:
             source = source.reset_index()  # a named index can be the id
-        names, unique = [str(name) for name in source.columns], source.columns.is_unique
-        labels = list(source.columns)
-        return Frame(
-            names, len(source), lambda i: _cells(source[labels[i]] if unique else source.iloc[:, i]), decimal
-        )
+        labels, unique = list(source.columns), source.columns.is_unique
+        return labels, len(source), lambda i: source[labels[i]] if unique else source.iloc[:, i]
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
-    elif hasattr(source, "__arrow_c_stream__") and library_of(source) != "pandas":
+    elif hasattr(source, "__arrow_c_stream__") and not is_pandas:
         source = source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
     if isinstance(source, pl.DataFrame):
-        return Frame(source.columns, len(source), source.to_series, decimal)
+        return source.columns, len(source), source.to_series
     columns = _columns(source, order)
     if len(lengths := {len(cells) for cells in columns.values()}) > 1:
         raise DataError(f"the columns differ in length: {min(lengths)} and {max(lengths)} rows")
-    listed = list(columns.values())
-    return Frame(
-        [str(name) for name in columns], max(lengths, default=0), lambda i: _cells(listed[i]), decimal
-    )
+    return list(columns), max(lengths, default=0), list(columns.values()).__getitem__
 
 
 def _columns(source: Any, order: Sequence[str]) -> Mapping[Any, Any]:
@@ -91,18 +91,14 @@ def _columns(source: Any, order: Sequence[str]) -> Mapping[Any, Any]:
     return dict(zip(order, np.asarray(source).T, strict=True))
 
 
-def _cells(values: Any) -> Cells:
-    """NumPy numbers stay as they are. Anything else becomes text, one cell at a time if need be."""
+def _cells(values: Any, decimal: str | None) -> Cells:
+    """A column of one type stays as it is. Anything else becomes text, one cell at a time."""
+    if isinstance(values, pl.Series) and values.dtype != pl.Object:
+        return values
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not np.ma.isMaskedArray(values):
         return values.to_numpy() if hasattr(values, "iloc") else np.asarray(values)
     if hasattr(getattr(values, "array", None), "__arrow_array__") and find_spec("pyarrow"):
         return pl.Series(values)
     cells = values.tolist() if hasattr(values, "tolist") else values
-    return pl.Series([cell if type(cell) is str else _text(cell) for cell in cells], dtype=pl.String)
-
-
-def _text(cell: Any) -> str | None:
-    if is_null(cell):
-        return None
-    return show(float(str(cell))) if isinstance(cell, float | np.floating) else str(cell)
+    return pl.Series([c if type(c) is str else text_of(c, decimal) for c in cells], dtype=pl.String)

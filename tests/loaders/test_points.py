@@ -51,6 +51,16 @@ def test_a_table_saved_again_by_a_spreadsheet(load):
         assert scores(model, x=[2, 3]) == [401.125, 399.5]
 
 
+def test_a_comma_in_the_points_is_read_only_where_the_table_shows_its_meaning(load):
+    table = 'variable,bin,points\nx,"[-inf,2)","1,125"\nx,"[2,inf)",{}\n'
+    assert scores(load(table.format('"2,5"')), x=[1, 2]) == [1.125, 2.5]
+    for doubtful in (table.format(2), "variable\tbin\tpoints\nbasepoints\t\t1,125\nx\t[-inf,inf)\t5\n"):
+        with pytest.raises(ModelError, match=r"'1,125' is not a number of points with one reading"):
+            load(doubtful)
+    with pytest.raises(ModelError, match="two columns are named 'points'"):
+        load('variable,bin,points,Points\nx,"[-inf,inf)",1,2\n')
+
+
 def test_an_interval_with_a_no_break_space(load):
     table = 'Variable,Bin,Points\nx,"(-inf,\xa02.00)",1\nx,"[2.00,\xa0inf)",5\n'
     assert scores(load(table), x=[1, 3]) == [1, 5]

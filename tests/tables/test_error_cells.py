@@ -1,3 +1,5 @@
+"""A workbook's error cells make their rows invalid, and are not taken for missing values."""
+
 import xlsxwriter
 
 from flipsets.applicants import Column

@@ -225,3 +225,21 @@ def test_one_applicant_in_any_form():
 def test_one_applicant_needs_no_frame_library():
     code = "import sys, flipsets.tables; sys.exit(bool({'polars', 'pandas'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_decimal_comma_applies_to_text_and_never_to_numbers(tmp_path):
+    cells = [1.234, "1.234", "1,234"]
+    sources = [
+        [{"income": cell} for cell in cells],
+        pd.DataFrame({"income": [Decimal("1.234"), *cells[1:]]}),
+        pd.DataFrame({"income": pd.Categorical(cells)}),
+        pl.DataFrame({"income": pl.Series(cells, dtype=pl.Object)}),
+        saved(tmp_path, "\n".join(json.dumps({"income": cell}) for cell in cells), "a.jsonl"),
+    ]
+    for source in sources:
+        assert read_applicants(source, COLUMNS[:1], decimal="comma").values.tolist() == [[1.234, 1234, 1.234]]
+
+
+def test_a_model_without_column_names_is_told_how_to_get_them():
+    with pytest.raises(DataError, match=r"no column 'f0'; if the model has no column names.*features = "):
+        read_applicants(ROWS, (Column("f0"),))
