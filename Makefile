@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test lint docs benchmark mutation
 
 demo: .venv/.runtime
 	$(BIN)/flipsets demo
@@ -20,6 +20,9 @@ docs: .venv/.dev
 
 benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+mutation: .venv/.dev
+	$(BIN)/python -m tests.mutation $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
