@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from flipsets.loaders.columns import Column, combine
 from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.pieces import IDENTITY, results, step_curve
 from flipsets.models import UNDEFINED, Additive, Curve, Input, Levels, Model, Network, Nodes, Trees
+from flipsets.models.forms import join_trees
 from flipsets.models.validation import check_nodes
 
 UNIT = 2.0**-53  # the relative error of one float64 operation
@@ -36,6 +38,7 @@ def additive_model(columns: Sequence[Column], weights: Iterable[float], intercep
 
 
 def network_model(columns: Sequence[Column], layers: Sequence[tuple[Floats, Floats]]) -> Model:
+    """ReLU layers of (weights, biases) over the columns."""
     inputs = tuple(formula_input(column.fill(UNDEFINED)) for column in columns)
     gains, constant = np.ones(1), 0.0  # the network with every weight made positive bounds all partial sums
     for weights, biases in reversed(layers):
@@ -46,16 +49,42 @@ def network_model(columns: Sequence[Column], layers: Sequence[tuple[Floats, Floa
 
 
 def formula_input(column: Column) -> Input:
+    """The column as an input of an additive model or a network, which needs its formula."""
     if isinstance(column.shape, Curve) and np.isnan(column.shape.slopes).any():
         raise ModelError(
-            f"feature {column.raw.name!r} passes through a function of a rescaled value, which "
-            "only a tree model can follow exactly: apply it to the raw feature first"
+            f"feature {column.raw.name!r} passes through a power or quantile transform, or a function of a "
+            "rescaled value, which only trees and bins can follow exactly: bin the result, or apply a "
+            "logarithm or a square root to the raw feature instead"
         )
     return Input(column.raw.name, column.shape)
 
 
+class Tree(NamedTuple):
+    """One tree over a library's columns, as an array of each field of `Nodes`. Its root is node 0."""
+
+    input: Any
+    value: Any
+    left: Any
+    right: Any
+    missing_left: Any
+    cover: Any  # the training weight that reached each node
+
+
+def ensemble(
+    trees: Sequence[Tree],
+    intercept: float = 0.0,
+    divisor: float = 1.0,
+    precision: Literal["float32", "float64"] = "float64",
+) -> Trees:
+    nodes = join_trees([tree[:-1] for tree in trees])
+    return Trees(nodes, intercept, divisor, precision, np.concatenate([t.cover for t in trees], dtype=float))
+
+
 def tree_model(columns: Sequence[Column], trees: Trees, accepts_missing: bool = True) -> Model:
-    """The same trees over raw features. Given, they go left where `column <= value`."""
+    """Trees that go left where `column <= value`, rewritten over the raw features.
+
+    Columns that come to the same input share it.
+    """
     check_nodes(trees.nodes, len(columns))
     nodes = Nodes._make(array.copy() for array in trees.nodes)
     order = np.argsort(nodes.input, kind="stable")
@@ -68,7 +97,7 @@ def tree_model(columns: Sequence[Column], trees: Trees, accepts_missing: bool = 
         name, splits = columns[index].raw.name, order[starts[index] : starts[index + 1]]
         transform = _move_splits(columns[index], nodes, splits, math.nan if accepts_missing else UNDEFINED)
         # A column that no split reads still decides which rows the model rejects.
-        domain = (name, repr(Column.of(columns[index].raw, transform).then(_ZERO).shape))
+        domain = (name, repr(Column.of(columns[index].raw, transform).zeroed().shape))
         if len(splits) or domain not in domains:
             domains.add(domain)
             entry = inputs.setdefault((name, repr(transform)), (len(inputs), Input(name, transform)))
@@ -76,11 +105,12 @@ def tree_model(columns: Sequence[Column], trees: Trees, accepts_missing: bool = 
     return Model(tuple(item for _, item in inputs.values()), replace(trees, nodes=nodes), None, None)
 
 
-_ZERO = step_curve([], [0.0], missing=0.0)
-
-
 def _move_splits(column: Column, nodes: Nodes, splits: Ints, missing: float) -> Curve | Levels:
-    """Rewrite the splits on one column in place, and return the input that they then read."""
+    """Rewrite the splits on one column in place, and return the input that they then read.
+
+    In general that input is the column's rank among the thresholds, a step function of the raw feature. If
+    the rank only rises or only falls, the splits read the raw feature itself, at the edges of those steps.
+    """
     if column.shape is IDENTITY and not column.renamed:
         return Curve(missing=missing)
     thresholds, rank = np.unique(nodes.value[splits], return_inverse=True)
@@ -103,13 +133,13 @@ def _move_splits(column: Column, nodes: Nodes, splits: Ints, missing: float) -> 
 
 
 class SplitColumns:
-    """A model's columns, followed by one for each distinct categorical split, which is 0 on its left.
+    """A model's `width` columns, followed by one for each distinct categorical split, which is 0 on its left.
 
     `before` gives, for each code, the last number that the library reads as a smaller code.
     """
 
     def __init__(self, columns: Sequence[Column], before: Callable[[Floats], Floats] = below) -> None:
-        self.columns, self._before = list(columns), before
+        self.columns, self.width, self._before = list(columns), len(columns), before
         self._known: dict[tuple[int, tuple[int, ...]], int] = {}
 
     def membership(self, index: int, codes: Iterable[int], listed_left: bool) -> int:
@@ -123,7 +153,15 @@ class SplitColumns:
         return self._known[key]
 
 
+def codes_in_bitset(words: Any) -> list[int]:
+    """The positions of the set bits in a run of 32-bit words, lowest first."""
+    octets = np.asarray(words).astype("<u4").view(np.uint8)
+    codes: list[int] = np.flatnonzero(np.unpackbits(octets, bitorder="little")).tolist()
+    return codes
+
+
 def _operations(columns: Sequence[Column]) -> int:
+    """A bound on the roundings that any one column goes through."""
     return 8 + 6 * max(len(column.operations) for column in columns)
 
 

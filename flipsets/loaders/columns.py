@@ -20,6 +20,7 @@ from flipsets.models import UNDEFINED, Curve, Levels
 
 Operation = Callable[[Floats], Any]
 REACH = 1e37  # thresholds are traced back this far, short of where float32 overflows
+NO_FORMULA = math.nan  # the slope of a piece that is monotone, but that no `Curve` can state
 
 
 @dataclass(eq=False)
@@ -34,14 +35,14 @@ class Raw:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A slope of NaN in `shape` marks a piece that is monotone but has no formula as a `Curve`."""
+    """A function of one raw feature. Each method gives the column after one more step."""
 
     raw: Raw
     shape: Curve | Levels = IDENTITY
-    operations: tuple[Operation, ...] = ()
+    operations: tuple[Operation, ...] = ()  # the library's own arithmetic, in order
     size: float = 0.0  # of the constants that cancel within the formula, for bounding rounding errors
     renamed: Mapping[str | None, str] = field(default_factory=dict)  # by an imputer, ahead of an encoder
-    sparse: bool = False
+    sparse: bool = False  # whether the library holds it in a sparse matrix
 
     @staticmethod
     def of(raw: Raw, shape: Curve | Levels) -> "Column":
@@ -62,26 +63,29 @@ class Column:
             given = np.array([*inner.values.values(), inner.other, inner.missing])
             *values, other, missing = _apply(operation, given).tolist()
             return replace(self, shape=Levels(dict(zip(inner.values, values, strict=True)), other, missing))
+        # In each cell between these edges, both curves are one piece. The last point is the missing value.
         edges = np.union1d(cuts(inner), self._crossings(inner, cuts(outer)))
         points = np.append(inside(edges), np.nan)
         middle = self.exact(points)
         (offsets, slopes), (shifts, scales) = pieces_at(inner, points), pieces_at(outer, middle)
         flat, function = (slopes == 0) | (scales == 0), inner.function
         if outer.function:
+            # A curve can hold function(x) and log(x + 1), but no function of any other value.
             plain = inner.function is None and (slopes[~flat] == 1).all()
             plus_one = plain and outer.function == "log" and (offsets[~flat] == 1).all()
             known = plus_one or (plain and (offsets[~flat] == 0).all())
             function = "log1p" if plus_one else outer.function
-            offsets, slopes = np.zeros_like(points), np.full_like(points, 1.0 if known else np.nan)
+            offsets, slopes = np.zeros_like(points), np.full_like(points, 1.0 if known else NO_FORMULA)
         with np.errstate(all="ignore"):
-            offsets = np.where(flat, _apply(operation, middle), shifts + scales * offsets)
+            sloped = np.where(np.isnan(scales), 0.0, shifts + scales * offsets)
+            offsets = np.where(flat, _apply(operation, middle), sloped)
             slopes = np.where(flat, 0.0, scales * slopes)
         shape = tidy_curve(edges, offsets[:-1], slopes[:-1], function, offsets[-1])
-        size = float(
-            (abs(scales[~flat]) * (self.size + bool(outer.function)) + abs(shifts[~flat])).max(initial=0)
-        )
-        operations = (shape,) if shape.is_step else (*self.operations, operation)
-        return replace(self, shape=shape, operations=operations, size=size)
+        sizes = abs(scales[~flat]) * (self.size + bool(outer.function)) + abs(shifts[~flat])
+        if shape.is_step:
+            return replace(self, shape=shape, operations=(shape,), size=0.0)
+        operations = (*self.operations, operation)
+        return replace(self, shape=shape, operations=operations, size=float(sizes.max(initial=0)))
 
     def _crossings(self, inner: Curve, targets: Floats) -> Floats:
         """The raw values at which this column passes each target."""
@@ -98,11 +102,17 @@ class Column:
     def affine(self, slope: float, offset: float, operation: Operation | None = None) -> "Column":
         return self.then(Curve(offsets=(float(offset),), slopes=(float(slope),), missing=math.nan), operation)
 
+    def monotone(self, operation: Operation) -> "Column":
+        """A monotone function of this column that has no formula, so that only thresholds can follow it."""
+        return self.then(Curve(slopes=(NO_FORMULA,), missing=math.nan), operation)
+
+    def zeroed(self) -> "Column":
+        """Zero wherever this column is not rejected: it adds nothing, but says which rows are invalid."""
+        return self.then(step_curve([], [0.0], missing=0.0))
+
     def clip(self, low: float | None, high: float | None) -> "Column":
-        low, high = (
-            -ALWAYS if low is None else max(low, -ALWAYS),
-            ALWAYS if high is None else min(high, ALWAYS),
-        )
+        low = -ALWAYS if low is None else max(low, -ALWAYS)
+        high = ALWAYS if high is None else min(high, ALWAYS)
         if low >= high:
             return self.then(step_curve([], [high]))
         return self.then(Curve((low, high), (low, 0.0, high), (0.0, 1.0, 0.0), missing=math.nan))._trimmed()
@@ -111,11 +121,13 @@ class Column:
         """Without the pieces beyond any real number, which an open-ended range leaves."""
         if isinstance(self.shape, Levels):
             return self
-        edges, offsets, slopes = self.shape.arrays
-        first, last = edges.searchsorted([-REACH, REACH])
-        pieces = (edges[first:last], offsets[first : last + 1], slopes[first : last + 1])
-        edges_, offsets_, slopes_ = (tuple(array.tolist()) for array in pieces)
-        return replace(self, shape=replace(self.shape, edges=edges_, offsets=offsets_, slopes=slopes_))
+        curve = self.shape
+        first, last = np.searchsorted(curve.edges, [-REACH, REACH])
+        pieces = slice(first, last + 1)
+        curve = replace(
+            curve, edges=curve.edges[first:last], offsets=curve.offsets[pieces], slopes=curve.slopes[pieces]
+        )
+        return replace(self, shape=curve)
 
     def within(self, low: float, high: float, outside: float = UNDEFINED) -> "Column":
         """This column where low < value <= high, and `outside` elsewhere."""

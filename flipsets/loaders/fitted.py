@@ -10,8 +10,8 @@ from flipsets.errors import FlipsetsError, ModelError
 from flipsets.loaders.columns import Column, Raw
 from flipsets.loaders.options import Options
 from flipsets.loaders.original import Fitted, quietly, reconcile
-from flipsets.loaders.pieces import IDENTITY, step_curve
-from flipsets.loaders.wrappers import Unwrapped, unwrap
+from flipsets.loaders.pieces import IDENTITY
+from flipsets.loaders.wrappers import Unwrapped, package_of, unwrap
 from flipsets.models import Input, Levels, Model, Network, Trees
 from flipsets.models.scorecards import SpecialBin
 from flipsets.models.validation import checked
@@ -41,7 +41,7 @@ def read_object(source: Any, options: Options) -> Model:
 
 def _read(source: Any, options: Options) -> Model:
     parts = unwrap(source)
-    library = type(parts.final).__module__.partition(".")[0]
+    library = package_of(parts.final)
     if library not in READERS:
         raise ModelError(
             f"{type(parts.final).__name__} is not supported: pass a model file, or a fitted model from "
@@ -94,7 +94,7 @@ def _with_dropped(model: Model, dropped: list[Column]) -> Model:
     guards = {}
     for column in dropped:
         if column.raw.name not in model.features and (column.renamed or column.shape is not IDENTITY):
-            zero = Levels({}, 0.0, 0.0) if column.renamed else column.then(step_curve([], [0.0], 0.0)).shape
+            zero = Levels({}, 0.0, 0.0) if column.renamed else column.zeroed().shape
             guards[column.raw.name] = Input(column.raw.name, zero)
     form = model.form
     if isinstance(form, Network):

@@ -15,14 +15,14 @@ import numpy as np
 
 from flipsets import limits
 from flipsets.errors import ModelError
-from flipsets.loaders.assembly import SplitColumns, tree_model
+from flipsets.loaders.assembly import SplitColumns, Tree, codes_in_bitset, ensemble, tree_model
 from flipsets.loaders.columns import Column
 from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.options import Options
-from flipsets.models import Classes, Link, Model, Quantity, Trees
-from flipsets.models.forms import join_trees
+from flipsets.models import MORE_LIKELY, Link, Model, Quantity
 
 ZERO = float(np.float32(1e-35))
+MISSING_IS_ZERO, ZERO_IS_MISSING = 0, 1  # a split's missing type; under the third, only NaN is missing
 PLAIN = ("regression", "regression_l1", "huber", "fair", "quantile", "mape", "custom")
 
 
@@ -67,16 +67,14 @@ def _read(text: str, columns: Sequence[Column]) -> Model:
         raise ModelError("a LightGBM model with linear leaves (linear_tree) is not supported")
     categories = _categories(header, footer, columns)
     columns = [c.encode(categories[c.raw.name], math.nan) if c.raw.name in categories else c for c in columns]
-    splits = SplitColumns(columns, lambda codes: np.where(codes == 0, -1.0, below(codes)))  # it truncates
-    zero_missing: dict[int, int] = {}
-    parts = [_tree(tree, splits, len(columns), zero_missing) for tree in trees]
-    nodes, cover = join_trees([part[:5] for part in parts]), np.concatenate([part[5] for part in parts])
+    splits = _Splits(columns)
+    parts = [_tree(tree, splits) for tree in trees]
     divisor = float(len(trees)) if "average_output" in header else 1.0
-    model = replace(tree_model(splits.columns, Trees(nodes, 0.0, divisor, cover=cover)), source="LightGBM")
+    model = replace(tree_model(splits.columns, ensemble(parts, divisor=divisor)), source="LightGBM")
     if objective in PLAIN:
         return model
     scale = float(settings[0].removeprefix("sigmoid:")) if objective == "binary" else 1.0
-    return replace(model, link=Link(scale=scale), classes=Classes(quantity="probability", cutoff=0.5))
+    return replace(model, link=Link(scale=scale), classes=MORE_LIKELY)
 
 
 def _fields(block: str) -> dict[str, str]:
@@ -112,40 +110,51 @@ def _categories(header: dict[str, str], footer: str, columns: Sequence[Column]) 
     return {columns[index].raw.name: levels for index, levels in paired.items()}
 
 
-def _tree(tree: dict[str, str], splits: SplitColumns, width: int, zero_missing: dict[int, int]) -> list[Any]:
+class _Splits(SplitColumns):
+    """Also has a copy of each column on which some split takes zero to be missing."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        # LightGBM truncates a number to get its code, so all of (-1, 1) is the code 0.
+        super().__init__(columns, lambda codes: np.where(codes == 0, -1.0, below(codes)))
+        self._without_zero: dict[int, int] = {}
+
+    def without_zero(self, index: int) -> int:
+        if index not in self._without_zero:
+            self._without_zero[index] = len(self.columns)
+            self.columns.append(self.columns[index].blank_out(-ZERO, ZERO))
+        return self._without_zero[index]
+
+
+def _tree(tree: dict[str, str], splits: _Splits) -> Tree:
     """Splits, then leaves. A child of ~k in the file is leaf k."""
 
     def array(key: str, kind: type = np.int64) -> Any:
         return np.array(tree.get(key, "").split(), kind)
 
     leaves, reads, decision = array("leaf_value", float), array("split_feature"), array("decision_type")
-    if len(leaves) != int(tree["num_leaves"]) or not ((reads >= 0) & (reads < width)).all():
+    if len(leaves) != int(tree["num_leaves"]) or not ((reads >= 0) & (reads < splits.width)).all():
         raise ModelError("a LightGBM tree reads an unknown column, or lacks a leaf")
+    is_category, default_left, missing_type = decision & 1 > 0, decision & 2 > 0, decision >> 2 & 3
     given = array("threshold", float)
-    is_dense = not splits.columns[0].sparse  # a sparse matrix keeps its tiny numbers
-    value = np.where(
-        (given >= -ZERO) & (given < ZERO) & is_dense, np.where(given < 0, below(-ZERO), ZERO), given
-    )
-    is_category, missing_type = decision & 1 > 0, decision >> 2 & 3  # missing is: 0 nothing, 1 zero, 2 NaN
-    missing_left = np.where(missing_type == 0, given >= 0, decision & 2 > 0) & ~is_category
-    for node in np.flatnonzero((missing_type == 1) & ~is_category):
-        if reads[node] not in zero_missing:
-            zero_missing[reads[node]] = len(splits.columns)
-            splits.columns.append(splits.columns[reads[node]].blank_out(-ZERO, ZERO))
-        reads[node] = zero_missing[reads[node]]
-    bounds, words = array("cat_boundaries"), array("cat_threshold").astype("<u4")
+    near_zero = (
+        (given >= -ZERO) & (given < ZERO) & (not splits.columns[0].sparse)
+    )  # sparse keeps tiny numbers
+    value = np.where(near_zero, np.where(given < 0, below(-ZERO), ZERO), given)
+    missing_left = np.where(missing_type == MISSING_IS_ZERO, given >= 0, default_left) & ~is_category
+    for node in np.flatnonzero((missing_type == ZERO_IS_MISSING) & ~is_category):
+        reads[node] = splits.without_zero(reads[node])
+    bounds, words = array("cat_boundaries"), array("cat_threshold")
     for node in np.flatnonzero(is_category):
-        bits = words[bounds[int(given[node])] : bounds[int(given[node]) + 1]].view(np.uint8)
-        codes = np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist()
+        bitset = int(given[node])
+        codes = codes_in_bitset(words[bounds[bitset] : bounds[bitset + 1]])
         reads[node], value[node] = splits.membership(reads[node], codes, listed_left=True), 0.5
     left, right = (np.where(c < 0, len(reads) + ~c, c) for c in (array("left_child"), array("right_child")))
-    none = np.full(len(leaves), -1)
-    cover = np.append(array("internal_count", float), array("leaf_count", float))
-    pairs = [
-        (reads, none),
-        (value.clip(-ALWAYS, ALWAYS), leaves),
-        (left, none),
-        (right, none),
-        (missing_left, none > 0),
-    ]
-    return [*(np.append(*pair) for pair in pairs), cover if len(reads) else np.ones(1)]
+    absent = np.full(len(leaves), -1)
+    return Tree(
+        input=np.append(reads, absent),
+        value=np.append(value.clip(-ALWAYS, ALWAYS), leaves),
+        left=np.append(left, absent),
+        right=np.append(right, absent),
+        missing_left=np.append(missing_left, np.zeros(len(leaves), bool)),
+        cover=np.append(array("internal_count", float), array("leaf_count", float)) if len(reads) else [1.0],
+    )

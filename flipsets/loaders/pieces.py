@@ -55,9 +55,13 @@ def tidy_curve(edges: Floats, offsets: Floats, slopes: Floats, function: str | N
     codes = dict(zip((edges[lone + 1] + 0.0).tolist(), offsets[lone + 1].tolist(), strict=True))
     edges, offsets, slopes = (np.delete(array, lone + 1) for array in (edges, offsets, slopes))
     keep = np.append(differs(), True)
-    kept = (tuple((array + 0.0).tolist()) for array in (edges[keep[:-1]], offsets[keep], slopes[keep]))
     return Curve(
-        next(kept), next(kept), next(kept), function if slopes.any() else None, codes, float(missing)
+        edges=tuple((edges[keep[:-1]] + 0.0).tolist()),  # adding zero leaves no negative zero
+        offsets=tuple((offsets[keep] + 0.0).tolist()),
+        slopes=tuple((slopes[keep] + 0.0).tolist()),
+        function=function if slopes.any() else None,
+        codes=codes,
+        missing=float(missing),
     )
 
 

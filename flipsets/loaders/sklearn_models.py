@@ -10,12 +10,19 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from flipsets.errors import ModelError
-from flipsets.loaders.assembly import SplitColumns, additive_model, network_model, tree_model
+from flipsets.loaders.assembly import (
+    SplitColumns,
+    Tree,
+    additive_model,
+    codes_in_bitset,
+    ensemble,
+    network_model,
+    tree_model,
+)
 from flipsets.loaders.columns import Column
 from flipsets.loaders.floats import ALWAYS, before_float32
 from flipsets.loaders.sklearn_steps import encode
-from flipsets.models import Classes, Levels, Link, Model, Quantity, Trees
-from flipsets.models.forms import join_trees
+from flipsets.models import MORE_LIKELY, Classes, Levels, Link, Model, Quantity
 
 
 def read_fitted(estimator: Any, columns: Sequence[Column]) -> Model:
@@ -72,12 +79,17 @@ def _network(estimator: Any, columns: Sequence[Column]) -> Model:
         (w.astype(float), b.astype(float))
         for w, b in zip(estimator.coefs_, estimator.intercepts_, strict=True)
     ]
-    return replace(
-        network_model(columns, layers), link=Link(), classes=Classes(quantity="probability", cutoff=0.5)
-    )
+    return replace(network_model(columns, layers), link=Link(), classes=MORE_LIKELY)
 
 
-def _trees(estimator: Any, columns: Sequence[Column], members: Any, rate: float, **sums: float) -> Model:
+def _trees(
+    estimator: Any,
+    columns: Sequence[Column],
+    members: Any,
+    rate: float = 1.0,
+    intercept: float = 0.0,
+    divisor: float = 1.0,
+) -> Model:
     """scikit-learn's trees go left when float32(x) <= threshold."""
     parts = []
     for tree in (member.tree_ for member in members):
@@ -86,15 +98,15 @@ def _trees(estimator: Any, columns: Sequence[Column], members: Any, rate: float,
         is_leaf = tree.children_left == -1
         value = np.where(is_leaf, rate * tree.value[:, 0, -1], before_float32(tree.threshold))
         reads = np.where(is_leaf, -1, np.where(tree.feature < 0, len(columns), tree.feature))  # then refused
-        parts.append((reads, value, tree.children_left, tree.children_right, tree.missing_go_to_left))
-    cover = np.concatenate([member.tree_.weighted_n_node_samples for member in members])
-    trees = Trees(join_trees(parts), sums.get("intercept", 0.0), sums.get("divisor", 1.0), cover=cover)
+        children = tree.children_left, tree.children_right
+        parts.append(Tree(reads, value, *children, tree.missing_go_to_left, tree.weighted_n_node_samples))
+    trees = ensemble(parts, intercept, divisor)
     return tree_model(columns, trees, get_tags(estimator).input_tags.allow_nan and not columns[0].sparse)
 
 
 def _forest(estimator: Any, columns: Sequence[Column]) -> Model:
     members = getattr(estimator, "estimators_", [estimator])
-    model = _trees(estimator, columns, members, 1.0, divisor=float(len(members)))
+    model = _trees(estimator, columns, members, divisor=float(len(members)))
     return replace(model, link=Link("identity"), classes=Classes(cutoff=0.5))
 
 
@@ -124,12 +136,12 @@ def _histogram_boosting(estimator: Any, columns: Sequence[Column]) -> Model:
         reads = np.where(nodes["is_leaf"], -1, nodes["feature_idx"].astype(np.int64))
         value = np.where(nodes["is_leaf"], nodes["value"], nodes["num_threshold"].clip(-ALWAYS, ALWAYS))
         for node in np.flatnonzero((reads >= 0) & (nodes["is_categorical"] > 0)):
-            bits = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4").view(np.uint8)
-            codes = np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist()
+            codes = codes_in_bitset(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
             reads[node], value[node] = splits.membership(reads[node], codes, listed_left=True), 0.5
-        parts.append((reads, value, nodes["left"], nodes["right"], nodes["missing_go_to_left"]))
-    cover = np.concatenate([predictor.nodes["count"] for (predictor,) in estimator._predictors]).astype(float)
-    trees = Trees(join_trees(parts), float(estimator._baseline_prediction[0, 0]), cover=cover)
+        parts.append(
+            Tree(reads, value, nodes["left"], nodes["right"], nodes["missing_go_to_left"], nodes["count"])
+        )
+    trees = ensemble(parts, float(estimator._baseline_prediction[0, 0]))
     return replace(tree_model(splits.columns, trees), link=Link(), classes=Classes())
 
 

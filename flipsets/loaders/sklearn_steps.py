@@ -1,5 +1,6 @@
 """scikit-learn's transformers, as changes to a list of columns."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,39 +10,43 @@ import numpy as np
 from sklearn.utils import get_tags
 
 from flipsets.errors import ModelError
-from flipsets.loaders.columns import Column
+from flipsets.loaders.columns import REACH, Column, Operation
 from flipsets.loaders.floats import before_float32, below
 from flipsets.loaders.pieces import step_curve
 from flipsets.loaders.tracing import Traced, operate, trace
+from flipsets.loaders.wrappers import package_of
 from flipsets.models import UNDEFINED
+from flipsets.tables.cells import is_null
 
 
 def transform(step: Any, columns: Sequence[Column], dropped: list[Column]) -> list[Column]:
     """The columns after a fitted step. Those that it discards are added to `dropped`."""
-    name, library = type(step).__name__, type(step).__module__.partition(".")[0]
+    name, library = type(step).__name__, package_of(step)
     if step is None or (isinstance(step, str) and step == "passthrough"):
         return list(columns)
     if library == "optbinning" and name == "BinningProcess":
         from flipsets.loaders.optbinning import binning_process
 
-        kept, result = step.get_support(), binning_process(step, columns)
-    elif library != "sklearn":
-        raise ModelError(f"the transformer {name} is not supported: see docs/models.md for those that are")
-    elif name in ("Pipeline", "FrozenEstimator"):
-        for part in [part for _, part in step.steps] if name == "Pipeline" else [step.estimator]:
-            columns = transform(part, columns, dropped)
-        return list(columns)
-    elif name in ("ColumnTransformer", "FeatureUnion"):
-        return _side_by_side(step, columns, dropped)
-    elif name in _STEPS:
-        return _STEPS[name](step, columns)
-    elif hasattr(step, "get_support"):
-        kept, blank = step.get_support(), np.nan if get_tags(step).input_tags.allow_nan else UNDEFINED
-        columns = [column.fill(blank) for column in columns]
-        result = [column for column, keep in zip(columns, kept, strict=True) if keep]
-    else:
-        raise ModelError(f"the transformer {name} is not supported: see docs/models.md for those that are")
-    dropped += [column for column, keep in zip(columns, kept, strict=True) if not keep]
+        dropped += [column for column, kept in zip(columns, step.get_support(), strict=True) if not kept]
+        return binning_process(step, columns)
+    if library == "sklearn":
+        if name in ("Pipeline", "FrozenEstimator"):
+            for part in [part for _, part in step.steps] if name == "Pipeline" else [step.estimator]:
+                columns = transform(part, columns, dropped)
+            return list(columns)
+        if name in ("ColumnTransformer", "FeatureUnion"):
+            return _side_by_side(step, columns, dropped)
+        if name in _STEPS:
+            return _STEPS[name](step, columns)
+        if hasattr(step, "get_support"):
+            return _select(step, columns, dropped)
+    raise ModelError(f"the transformer {name} is not supported: see docs/models.md for those that are")
+
+
+def _select(step: Any, columns: Sequence[Column], dropped: list[Column]) -> list[Column]:
+    blank, result = np.nan if get_tags(step).input_tags.allow_nan else UNDEFINED, list[Column]()
+    for column, kept in zip(columns, step.get_support(), strict=True):
+        (result if kept else dropped).append(column.fill(blank))
     return result
 
 
@@ -80,13 +85,44 @@ def _max_abs(step: Any, columns: Sequence[Column]) -> list[Column]:
     return [column.clip(-1.0, 1.0) if getattr(step, "clip", False) else column for column in scaled]
 
 
-def _is_blank(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or value != value
+def _alone(step: Any, **parameters: Any) -> Operation:
+    """What the step does to one column, given that column's fitted parameters."""
+    single = copy.copy(step)
+    vars(single).pop("feature_names_in_", None)
+    vars(single).update(parameters, n_features_in_=1)
+
+    def operation(x: Any) -> Any:
+        rows = np.append(x, 1.0)[:, None]  # scikit-learn refuses a table with no rows
+        return np.asarray(single.transform(rows))[:-1, 0].clip(-1e200, 1e200)  # an overflow keeps its sign
+
+    return operation
+
+
+def _power(step: Any, columns: Sequence[Column]) -> list[Column]:
+    if step.method == "box-cox":
+        columns = [column.within(0.0, np.inf) for column in columns]
+    result = [
+        column.monotone(_alone(step, lambdas_=step.lambdas_[[index]], standardize=False))
+        for index, column in enumerate(columns)
+    ]
+    if step.standardize:
+        result = _standardise(result, step._scaler.mean_, step._scaler.scale_)
+    # A steep power can take an ordinary number past the float32 that trees read.
+    return [column.within(-REACH, REACH) for column in result]
+
+
+def _quantile(step: Any, columns: Sequence[Column]) -> list[Column]:
+    if any(column.sparse for column in columns):
+        raise ModelError("QuantileTransformer on a sparse matrix is not supported: give it dense columns")
+    return [
+        column.monotone(_alone(step, quantiles_=step.quantiles_[:, [index]]))
+        for index, column in enumerate(columns)
+    ]
 
 
 def _blanked(column: Column, marker: Any) -> Column:
     """With an imputer's marker as the missing value. Such an imputer rejects NaN."""
-    return column if _is_blank(marker) else column.fill(UNDEFINED).blank_out(float(marker), float(marker))
+    return column if is_null(marker) else column.fill(UNDEFINED).blank_out(float(marker), float(marker))
 
 
 def _impute(step: Any, columns: Sequence[Column]) -> list[Column]:
@@ -96,18 +132,15 @@ def _impute(step: Any, columns: Sequence[Column]) -> list[Column]:
         if text:
             column.raw.blank = None if marker is None else column.raw.blank
             result.append(
-                replace(column, renamed={None if _is_blank(marker) else marker: value, **column.renamed})
+                replace(column, renamed={None if is_null(marker) else marker: value, **column.renamed})
             )
-        elif not _is_blank(value):  # a column that was empty in training is dropped
-            result.append(
-                _blanked(column, marker).fill(
-                    np.array(value).astype(getattr(step, "_fill_dtype", float)).item()
-                )
-            )
+        elif not is_null(value):  # a column that was empty in training is dropped
+            filling = np.array(value).astype(getattr(step, "_fill_dtype", float)).item()
+            result.append(_blanked(column, marker).fill(filling))
     for index in step.indicator_.features_ if step.add_indicator else []:
         if is_text[index]:
-            flagged = {"": 0.0} if _is_blank(marker) else {marker: 1.0}
-            result.append(columns[index].lookup(flagged, 0.0, float(_is_blank(marker))))
+            flagged = {"": 0.0} if is_null(marker) else {marker: 1.0}
+            result.append(columns[index].lookup(flagged, 0.0, float(is_null(marker))))
         else:
             result.append(operate(np.isnan, _blanked(columns[index], marker)))
     return result
@@ -138,7 +171,7 @@ def encode(step: Any, columns: Sequence[Column]) -> list[Column]:
         return encoded[:, start : start + widths[index]].astype(float)
 
     for index, (column, categories) in enumerate(zip(columns, known, strict=True)):
-        levels = [level for level in categories if not _is_blank(level)]
+        levels = [level for level in categories if not is_null(level)]
         if any(level is None for level in categories):
             column.raw.blank = None
         is_text = any(isinstance(level, str) for level in levels)
@@ -178,6 +211,8 @@ _STEPS: dict[str, Callable[[Any, Sequence[Column]], list[Column]]] = {
     "RobustScaler": lambda s, columns: _standardise(columns, s.center_, s.scale_),
     "MinMaxScaler": _min_max,
     "MaxAbsScaler": _max_abs,
+    "PowerTransformer": _power,
+    "QuantileTransformer": _quantile,
     "SimpleImputer": _impute,
     "MissingIndicator": _indicate,
     **dict.fromkeys(["OneHotEncoder", "OrdinalEncoder", "TargetEncoder"], encode),

@@ -13,7 +13,7 @@ from flipsets.errors import ModelError
 from flipsets.loaders.assembly import additive_model
 from flipsets.loaders.columns import Column
 from flipsets.loaders.tracing import Traced, trace
-from flipsets.models import UNDEFINED, Classes, Link, Model, Quantity
+from flipsets.models import MORE_LIKELY, UNDEFINED, Link, Model, Quantity
 
 LINKS: dict[str, Literal["logit", "probit"] | None] = {
     "Logit": "logit",
@@ -64,11 +64,7 @@ def read_fitted(results: Any, columns: Sequence[Column]) -> Model:
         intercept = sum(p for name, p in zip(fit.exog_names, parameters, strict=True) if name == "Intercept")
     model = replace(additive_model(columns, weights, intercept), source=f"statsmodels {type(fit).__name__}")
     link = LINKS[kind]
-    return (
-        replace(model, link=Link(link), classes=Classes(quantity="probability", cutoff=0.5))
-        if link
-        else model
-    )
+    return replace(model, link=Link(link), classes=MORE_LIKELY) if link else model
 
 
 def predict(results: Any, quantity: Quantity, data: Any) -> Any:

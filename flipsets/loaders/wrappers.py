@@ -9,7 +9,7 @@ import numpy as np
 
 from flipsets.errors import ModelError
 from flipsets.loaders.floats import last_alike
-from flipsets.models import Additive, Classes, Link, Model
+from flipsets.models import MORE_LIKELY, Additive, Classes, Link, Model
 
 
 @dataclass
@@ -21,9 +21,14 @@ class Unwrapped:
     adjustments: list[Callable[[Model], Model]] = field(default_factory=list)
 
 
+def package_of(value: Any) -> str:
+    """The top-level package that defines the value's own class, so that a user's subclass is told apart."""
+    return type(value).__module__.partition(".")[0]
+
+
 def unwrap(source: Any) -> Unwrapped:
     parts = Unwrapped(source)
-    while type(outer := parts.final).__module__.partition(".")[0] in ("sklearn", "imblearn"):
+    while package_of(outer := parts.final) in ("sklearn", "imblearn"):
         name = type(outer).__name__
         if name == "Pipeline":
             *steps, parts.final = (step for _, step in outer.steps)
@@ -39,10 +44,11 @@ def unwrap(source: Any) -> Unwrapped:
             parts.final = getattr(outer, "estimator_", outer.estimator)
             parts.adjustments.append(partial(_threshold, outer, parts.final))
         elif name == "CalibratedClassifierCV":
-            if len(outer.calibrated_classifiers_) != 1:
+            if (count := len(outer.calibrated_classifiers_)) != 1:
+                method = " (and method='isotonic', for trees or a network)" if calibrates_logits() else ""
                 raise ModelError(
-                    "CalibratedClassifierCV averages several models here, which is not supported: "
-                    "fit it with ensemble=False, or around a FrozenEstimator"
+                    f"CalibratedClassifierCV averages the probabilities of {count} models, which cannot be "
+                    f"read exactly: fit it again with ensemble=False{method}"
                 )
             parts.final = outer.calibrated_classifiers_[0].estimator
             parts.adjustments.append(partial(_calibrate, outer.calibrated_classifiers_[0]))
@@ -78,15 +84,18 @@ def _threshold(wrapper: Any, inner: Any, model: Model) -> Model:
     return replace(model, classes=Classes(quantity="probability", cutoff=cutoff, at_tie=at_tie))
 
 
-def _calibrate(calibrated: Any, model: Model) -> Model:
-    """Up to scikit-learn 1.9 the calibrator reads the margin, if there is one. From 1.10 it reads the probability."""
+def calibrates_logits() -> bool:
+    """Up to scikit-learn 1.9 a calibrator reads the margin, if there is one. From 1.10 it reads the probability."""
     import sklearn
 
+    return tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
+
+
+def _calibrate(calibrated: Any, model: Model) -> Model:
+    """The calibrator becomes the last part of the link."""
     (calibrator,) = calibrated.calibrators
     by_margin = hasattr(calibrated.estimator, "decision_function")
-    if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10) and hasattr(
-        calibrated.estimator, "predict_proba"
-    ):
+    if calibrates_logits() and hasattr(calibrated.estimator, "predict_proba"):
         by_margin = calibrated.method != "isotonic"  # the others read its logit
         if by_margin and not (model.link == Link() and isinstance(model.form, Additive)):
             raise ModelError(
@@ -105,5 +114,7 @@ def _calibrate(calibrated: Any, model: Model) -> Model:
     elif by_margin:
         link = Link(scale=2 * float(calibrator.beta_))
     else:
-        raise ModelError(f"{calibrated.method} calibration of a model without a margin is not supported")
-    return replace(model, link=link, classes=Classes(quantity="probability", cutoff=0.5))
+        raise ModelError(
+            f"{calibrated.method} calibration needs a margin, which the model lacks; use 'isotonic'"
+        )
+    return replace(model, link=link, classes=MORE_LIKELY)

@@ -15,12 +15,11 @@ import numpy as np
 from flipsets import limits
 from flipsets.compiled import kernel
 from flipsets.errors import ModelError
-from flipsets.loaders.assembly import SplitColumns, additive_model, tree_model
+from flipsets.loaders.assembly import SplitColumns, Tree, additive_model, ensemble, tree_model
 from flipsets.loaders.columns import Column, Raw
 from flipsets.loaders.floats import before_float32, below
 from flipsets.loaders.options import Options
-from flipsets.models import UNDEFINED, Classes, Link, Model, Quantity, Trees
-from flipsets.models.forms import join_trees
+from flipsets.models import MORE_LIKELY, UNDEFINED, Classes, Link, Model, Quantity
 
 LOGISTIC = ("binary:logistic", "reg:logistic")
 PLAIN = (
@@ -96,35 +95,34 @@ def _read(
         model = additive_model([column.fill(0.0) for column in columns], weights, intercept + bias)
         model = replace(model, noise=model.noise + 2.0**-24 * (len(weights) + 4) * (1 + abs(bias)))
     else:
-        forest = booster.get("gbtree", booster)["model"]
-        columns = _encoded(columns, forest, categories)
-        if "cats" not in forest and learner.get("feature_names"):  # a frame's categories are not their codes
-            for column, kind in zip(columns, learner.get("feature_types", []), strict=False):
-                if kind == "c" and not column.raw.categories:
-                    raise ModelError(
-                        f"this XGBoost model does not hold the categories of {column.raw.name!r}: list them, "
-                        "in order, as model.categories"
-                    )
-        trees = forest["trees"]
-        if best and "best_iteration" in learner.get("attributes", {}):
-            per_round = int(forest["gbtree_model_param"].get("num_parallel_tree", 1))
-            trees = trees[: max(int(learner["attributes"]["best_iteration"]) + 1, 0) * per_round]
-        weights = booster.get("weight_drop") or forest.get("weight_drop") or [1.0] * len(trees)
-        limits.check_limit("trees in the model", len(trees), limits.TREES)
-        splits = SplitColumns(columns, lambda codes: before_float32(below(codes)))
-        start = intercept if booster["name"] == "dart" else 0.0
-        parts = [
-            _tree(tree, (start, weights[index]), splits, len(columns)) for index, tree in enumerate(trees)
-        ]
-        nodes, cover = join_trees([part[:5] for part in parts]), np.concatenate([part[5] for part in parts])
-        model = tree_model(splits.columns, Trees(nodes, intercept, 1.0, "float32", cover))
+        model = _forest(learner, _encoded(columns, learner, categories), intercept, best)
     if objective in LOGISTIC:
-        model = replace(
-            model, link=Link(precision="float32"), classes=Classes(quantity="probability", cutoff=0.5)
-        )
+        model = replace(model, link=Link(precision="float32"), classes=MORE_LIKELY)
     elif objective.startswith("binary"):
         model = replace(model, classes=Classes(cutoff=0.5 if objective == "binary:logitraw" else 0.0))
     return replace(model, source="XGBoost")
+
+
+def _booster_model(learner: dict[str, Any]) -> dict[str, Any]:
+    """The part that holds the trees. DART wraps an ordinary booster."""
+    booster = learner["gradient_booster"]
+    model: dict[str, Any] = booster.get("gbtree", booster)["model"]
+    return model
+
+
+def _forest(learner: dict[str, Any], columns: Sequence[Column], intercept: float, best: bool) -> Model:
+    """`best` keeps only the rounds up to the best one of early stopping."""
+    booster, forest = learner["gradient_booster"], _booster_model(learner)
+    trees = forest["trees"]
+    if best and "best_iteration" in learner.get("attributes", {}):
+        per_round = int(forest["gbtree_model_param"].get("num_parallel_tree", 1))
+        trees = trees[: max(int(learner["attributes"]["best_iteration"]) + 1, 0) * per_round]
+    limits.check_limit("trees in the model", len(trees), limits.TREES)
+    weights = booster.get("weight_drop") or forest.get("weight_drop") or [1.0] * len(trees)
+    base = np.float32(intercept if booster["name"] == "dart" else 0.0)
+    splits = SplitColumns(columns, lambda codes: before_float32(below(codes)))
+    parts = [_tree(tree, splits, base, np.float32(weights[index])) for index, tree in enumerate(trees)]
+    return tree_model(splits.columns, ensemble(parts, intercept, precision="float32"))
 
 
 @kernel
@@ -133,38 +131,34 @@ def _logit32(probability: np.float32) -> float:
     return -math.log(np.float32(1) / probability - np.float32(1))
 
 
-def _tree(tree: dict[str, Any], dart: tuple[float, float], splits: SplitColumns, width: int) -> list[Any]:
-    """DART scores each tree from the intercept, takes that off again, and applies the tree's weight."""
-    start, weight = np.array(dart, np.float32)
+def _tree(tree: dict[str, Any], splits: SplitColumns, base: np.float32, weight: np.float32) -> Tree:
+    """DART adds each leaf to `base`, takes that off again, and applies the tree's weight, all in float32."""
     left, right = (np.array(tree[side], np.int64) for side in ("left_children", "right_children"))
     value = np.array(tree["split_conditions"], np.float32)
     reads = np.where(left < 0, -1, np.array(tree["split_indices"], np.int64))
-    if reads.max() >= width or int(tree["tree_param"].get("size_leaf_vector", 1)) > 1:
+    if reads.max() >= splits.width or int(tree["tree_param"].get("size_leaf_vector", 1)) > 1:
         raise ModelError("an XGBoost tree reads an unknown column, or has vector leaves")
-    value = np.where(left < 0, (start + value - start) * weight, before_float32(below(value.astype(float))))
+    value = np.where(left < 0, (base + value - base) * weight, before_float32(below(value.astype(float))))
     keys = ("categories_nodes", "categories_segments", "categories_sizes")
     for node, start, size in zip(*(tree.get(key, []) for key in keys), strict=True):
         if left[node] >= 0:
             codes = tree["categories"][start : start + size]
             reads[node], value[node] = splits.membership(reads[node], codes, listed_left=False), 0.5
-    arrays = [
-        reads,
-        value,
-        left,
-        right,
-        np.array(tree["default_left"], bool),
-        np.array(tree["sum_hessian"], float),
-    ]
-    if int(tree["tree_param"].get("num_deleted", 0)):  # pruning leaves its nodes behind
-        kept = np.isin(np.arange(len(left)), [0, *left, *right])
-        arrays[2:4] = (np.cumsum(kept)[side] - 1 for side in (left, right))
-        arrays = [array[kept] for array in arrays]
-    return arrays
+    whole = Tree(
+        reads, value, left, right, np.array(tree["default_left"], bool), np.array(tree["sum_hessian"], float)
+    )
+    if not int(tree["tree_param"].get("num_deleted", 0)):
+        return whole
+    kept = np.isin(np.arange(len(left)), [0, *left, *right])  # pruning leaves its nodes behind
+    position = np.cumsum(kept) - 1
+    return Tree._make(array[kept] for array in whole._replace(left=position[left], right=position[right]))
 
 
-def _encoded(columns: Sequence[Column], forest: dict[str, Any], mapped: dict[str, Any]) -> list[Column]:
+def _encoded(columns: Sequence[Column], learner: dict[str, Any], mapped: dict[str, Any]) -> list[Column]:
     """Category columns as codes. Files from XGBoost 3.1 on hold the categories themselves."""
-    result = list(columns)
+    forest, result = _booster_model(learner), list(columns)
+    # In a frame, which gives the model its names, categories are not their own codes.
+    from_frame = learner.get("feature_types", []) if learner.get("feature_names") else []
     stored = forest.get("cats", {}).get("enc") or [{"values": []}] * len(columns)
     for index, (column, entry) in enumerate(zip(columns, stored, strict=True)):
         name, levels, stated = column.raw.name, entry["values"], column.raw.categories
@@ -181,6 +175,11 @@ def _encoded(columns: Sequence[Column], forest: dict[str, Any], mapped: dict[str
             raise ModelError(f"model.categories: the model holds other categories for {name!r}")
         if levels := levels or stated or mapped.get(name):
             result[index] = column.encode(levels, other=UNDEFINED)
+        elif "cats" not in forest and from_frame[index : index + 1] == ["c"]:
+            raise ModelError(
+                f"this XGBoost model does not hold the categories of {name!r}: list them, in order, as "
+                "model.categories"
+            )
     return result
 
 
@@ -199,8 +198,7 @@ def _feature_map(options: Options) -> list[tuple[str, str | None]]:
 
 def _mapped_columns(entries: list[tuple[str, str | None]], learner: dict[str, Any]) -> list[Column]:
     """The columns of a model that was trained on indicators of 0 and 1."""
-    booster = learner["gradient_booster"]
-    for tree in booster.get("gbtree", booster)["model"].get("trees", []):
+    for tree in _booster_model(learner).get("trees", []):
         splits = zip(tree["left_children"], tree["split_indices"], tree["split_conditions"], strict=True)
         if any(left >= 0 and entries[j][1] is not None and not 0 < at <= 1 for left, j, at in splits):
             raise ModelError("model.feature_map: indicators from a sparse matrix are not supported")

@@ -2,9 +2,10 @@
 
 from flipsets.models.forms import Additive, Network, Nodes, Trees
 from flipsets.models.inputs import UNDEFINED, Curve, Input, Levels
-from flipsets.models.model import Classes, Link, Model, Quantity, linear_model
+from flipsets.models.model import MORE_LIKELY, Classes, Link, Model, Quantity, linear_model
 
 __all__ = [
+    "MORE_LIKELY",
     "UNDEFINED",
     "Additive",
     "Classes",

@@ -62,6 +62,10 @@ class Classes:
     at_tie: bool = False
 
 
+#: The class that is more likely, and the first at a tie.
+MORE_LIKELY = Classes(quantity="probability", cutoff=0.5)
+
+
 class Original(Protocol):
     """The library object that a model was read from."""
 

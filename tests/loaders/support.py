@@ -48,15 +48,13 @@ def frame_of(columns):
 
 
 def on_every_threshold(model, rows):
-    """For each split on a plain number, rows at it and on either side, in float64 and in float32."""
-    nodes, picked = model.form.nodes, []
+    """Rows at each split and each edge, and on either side, in float64 and in float32."""
+    picked = []
     for index, item in enumerate(model.inputs):
         if not isinstance(item.transform, Levels):
-            at = (
-                np.unique(nodes.value[nodes.input == index])
-                if item.transform.is_affine
-                else item.transform.arrays[0]
-            )
+            at = item.transform.arrays[0]
+            if isinstance(model.form, Trees) and item.transform.is_affine:
+                at = np.unique(model.form.nodes.value[model.form.nodes.input == index])
             at = at[abs(at) < 1e15]
             near = np.concatenate([at, above(at), below(at), at.astype(np.float32), at.round(2)])
             picked += [(item.feature, value) for value in near]
@@ -74,8 +72,7 @@ def assert_same(estimator, frame, score):
     stored = model_from_json(json.loads(json.dumps(model_to_json(model), allow_nan=False)))
     original = pickle.loads(pickle.dumps(model)).original
     samples = [columns_of(model, frame), probe_rows(model, 200, seed=1)]
-    if isinstance(model.form, Trees):
-        samples.append(on_every_threshold(model, samples[0]))
+    samples.append(on_every_threshold(model, samples[0]))
     for rows in samples:
         ours, full = model.score(rows), frame_of(rows).reindex(columns=frame.columns, fill_value=0)
         with quietly():

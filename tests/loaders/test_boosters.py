@@ -16,8 +16,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from flipsets.errors import ModelError
 from flipsets.loaders import load_model
+from flipsets.loaders.wrappers import calibrates_logits
 from tests.loaders.support import NUMBERS, applicants, assert_same, columns_of
-from tests.loaders.versions import CALIBRATES_LOGITS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 LEVELS = ["own", "rent", "free", "cafe"]
@@ -172,7 +172,7 @@ def test_wrapped(make, margin, wrap):
     frame, good = applicants()
     inner = make().fit(frame[NUMBERS], good)
     outer = wrap(FrozenEstimator(inner)).fit(frame[NUMBERS], good)
-    if CALIBRATES_LOGITS and wrap is CalibratedClassifierCV:
+    if calibrates_logits() and wrap is CalibratedClassifierCV:
         with pytest.raises(ModelError, match="isotonic"):
             load_model(outer)
         return

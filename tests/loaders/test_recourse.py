@@ -20,21 +20,23 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
     KBinsDiscretizer,
     OneHotEncoder,
+    PowerTransformer,
+    QuantileTransformer,
     StandardScaler,
     TargetEncoder,
 )
 from sklearn.tree import DecisionTreeClassifier
 
 from flipsets import ActionSet, FlipsetsError, Problem, load_model
+from flipsets.loaders.wrappers import calibrates_logits
 from flipsets.models import Network
 from tests.loaders import documents
 from tests.loaders.support import applicants
-from tests.loaders.versions import CALIBRATES_LOGITS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 COUNT = {"type": "integer", "min": 0, "max": 10}
@@ -142,6 +144,11 @@ FAMILIES = {
     ),
     "tree": lambda: scaled(DecisionTreeClassifier(max_depth=5, random_state=0)),
     "forest": lambda: scaled(RandomForestClassifier(6, max_depth=4, random_state=0)),
+    "monotone": lambda: prepared(
+        make_union(PowerTransformer(), QuantileTransformer(output_distribution="normal")),
+        OneHotEncoder(),
+        RandomForestClassifier(6, max_depth=4, random_state=0),
+    ),
     "boosting": lambda: scaled(
         FixedThresholdClassifier(GradientBoostingClassifier(n_estimators=10, random_state=0), threshold=0.6)
     ),
@@ -149,7 +156,7 @@ FAMILIES = {
     "calibrated": lambda: scaled(
         CalibratedClassifierCV(
             xgboost.XGBClassifier(n_estimators=6, max_depth=3),
-            method="isotonic" if CALIBRATES_LOGITS else "sigmoid",
+            method="isotonic" if calibrates_logits() else "sigmoid",
             ensemble=False,
             cv=2,
         )

@@ -20,8 +20,8 @@ from sklearn.svm import LinearSVC
 
 from flipsets.errors import ModelError
 from flipsets.loaders import load_model
-from tests.loaders.support import NUMBERS, applicants, assert_same, columns_of, margin_of
-from tests.loaders.versions import CALIBRATES_LOGITS
+from flipsets.loaders.wrappers import calibrates_logits
+from tests.loaders.support import NUMBERS, applicants, assert_same, columns_of, margin_of, scores
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -159,6 +159,40 @@ def test_trees_follow_any_chain_of_functions():
     assert_same(fitted, frame[NUMBERS], margin_of(fitted))
 
 
+MONOTONE = {
+    "yeo-johnson": preprocessing.PowerTransformer(),
+    "box-cox": make_pipeline(
+        FunctionTransformer(lambda x: x + 10), preprocessing.PowerTransformer("box-cox", standardize=False)
+    ),
+    "uniform": preprocessing.QuantileTransformer(n_quantiles=50).set_output(transform="pandas"),
+    "normal": preprocessing.QuantileTransformer(output_distribution="normal"),
+}
+
+
+@pytest.mark.parametrize(
+    "final",
+    [FOREST, HISTOGRAM, make_pipeline(SimpleImputer(), preprocessing.KBinsDiscretizer(4), LOGISTIC)],
+    ids=name,
+)
+@pytest.mark.parametrize("step", MONOTONE)
+def test_thresholds_are_moved_back_through_power_and_quantile_transforms(step, final):
+    frame, good = applicants(blanks=True)
+    fitted = clone(make_pipeline(MONOTONE[step], final)).fit(frame[NUMBERS], good)
+    assert_same(fitted, frame[NUMBERS], margin_of(fitted))
+
+
+def test_a_power_transform_rejects_what_the_library_cannot_score():
+    frame, good = applicants()
+    frame = frame[["income"]].assign(rare=(frame.debt > 4) * 1.0)
+    steep = make_pipeline(preprocessing.PowerTransformer(), clone(FOREST)).fit(frame, good)
+    positive = make_pipeline(preprocessing.PowerTransformer("box-cox"), clone(FOREST)).fit(frame + 1, good)
+    for fitted, rejected in ((steep, -1e6), (positive, 0.0)):
+        model = assert_same(fitted, frame + 1, margin_of(fitted))
+        assert scores(model, income=1.0, rare=[rejected]) == [None]
+        with pytest.raises(ValueError, match=r"infinity|positive"):
+            fitted.predict(frame.assign(rare=rejected))
+
+
 WRAPPERS = {
     "search": lambda inner: GridSearchCV(inner, {"random_state": [0, 1]}, cv=2),
     "tuned": lambda inner: TunedThresholdClassifierCV(inner, cv=2, thresholds=10),
@@ -179,7 +213,7 @@ def test_wrapper(wrapper, estimator):
     frame, good = applicants(200)
     frame, labels = frame[NUMBERS], np.array(["bad", "good"])[good]
     fitted = make_pipeline(StandardScaler(), WRAPPERS[wrapper](clone(estimator))).fit(frame, labels)
-    if CALIBRATES_LOGITS and wrapper in ("sigmoid", "both") and estimator is not LOGISTIC:
+    if calibrates_logits() and wrapper in ("sigmoid", "both") and estimator is not LOGISTIC:
         with pytest.raises(ModelError, match="isotonic"):
             load_model(fitted)
         return
@@ -199,6 +233,20 @@ def test_temperature_and_margin_thresholds_around_a_frozen_pipeline():
         FixedThresholdClassifier(FrozenEstimator(inner), threshold=0.4, pos_label=0),
     ):
         assert_same(outer.fit(frame[NUMBERS], good), frame[NUMBERS], inner.decision_function)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_remedy_for_a_calibrated_ensemble_works(frozen):
+    frame, good = applicants(200)
+    inner = FrozenEstimator(clone(FOREST).fit(frame[NUMBERS], good)) if frozen else FOREST
+    calibrated = CalibratedClassifierCV(inner, cv=2, ensemble=True).fit(frame[NUMBERS], good)
+    with pytest.raises(ModelError, match=r"2 models.*ensemble=False") as refusal:
+        load_model(calibrated)
+    calibrated.set_params(
+        ensemble=False, method="isotonic" if "isotonic" in str(refusal.value) else "sigmoid"
+    )
+    calibrated.fit(frame[NUMBERS], good)
+    assert_same(calibrated, frame[NUMBERS], margin_of(calibrated.calibrated_classifiers_[0].estimator))
 
 
 def test_columns_without_names():
@@ -241,7 +289,9 @@ class Shifted(linear_model.LogisticRegression):
         ([KNeighborsClassifier()], "KNeighborsClassifier"),
         ([MLPClassifier((2,), activation="tanh", max_iter=1)], "tanh"),
         ([linear_model.PoissonRegressor()], "log link"),
-        ([CalibratedClassifierCV(LOGISTIC, cv=2)], "ensemble=False"),
+        ([preprocessing.PowerTransformer(), LOGISTIC], "'income'.*power or quantile.*bin the result"),
+        ([preprocessing.QuantileTransformer(), MLPClassifier((2,), max_iter=1)], "power or quantile"),
+        ([OneHotEncoder(), preprocessing.QuantileTransformer(), FOREST], "sparse"),
         ([Shifted()], "Shifted"),
     ],
 )
