@@ -9,7 +9,7 @@ import polars as pl
 
 from flipsets.actions.features import STORED_FUNCTION
 from flipsets.batch import Run, Solved
-from flipsets.batch.tabulate import SEPARATOR
+from flipsets.batch.output.tables import SEPARATOR
 from flipsets.errors import DataError
 from flipsets.problem import Problem
 from flipsets.results import STATUSES

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 import flipsets
+from flipsets.cli.supervisor import supervise
 from flipsets.cli.terminal import note
 from flipsets.errors import FlipsetsError, suggest
 
@@ -38,7 +39,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="flipsets", description=flipsets.__doc__, allow_abbrev=False)
     parser.epilog = "Exit status: 0 done, 1 some rows are invalid or a check failed, 2 refused."
     parser.add_argument("--version", action="version", version=f"flipsets {flipsets.__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     if not words[0].startswith("-") and words[0] not in COMMANDS:
         raise FlipsetsError(f"unknown command {words[0]!r}; {suggest(words[0], COMMANDS)}")
     for name, summary in COMMANDS.items():
@@ -61,6 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parse(list(sys.argv[1:] if argv is None else argv) or ["--help"])
+        if argv is None and arguments.command == "solve" and arguments.out is not None:
+            supervise()
         status: int = arguments.run(arguments)
         sys.stdout.flush()
         return status

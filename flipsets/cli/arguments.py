@@ -7,6 +7,8 @@ from flipsets.cli.terminal import note
 from flipsets.errors import DataError, FlipsetsError
 
 if TYPE_CHECKING:
+    from argparse import _ArgumentGroup
+
     from flipsets.applicants import Applicants
     from flipsets.problem import Problem
 
@@ -28,6 +30,17 @@ def add_data(parser: ArgumentParser) -> None:
 def reading(arguments: Namespace) -> dict[str, Any]:
     """The options of `flipsets.tables.Reading`."""
     return {key: getattr(arguments, key) for key in ("encoding", "delimiter", "decimal", "sheet")}
+
+
+def add_solving(group: "_ArgumentGroup", items: int) -> None:
+    """The options of `flipsets.Options` that `solve` and `compare` share. `items` is that option's default."""
+    add = group.add_argument
+    add(
+        "--items", type=int, default=items, metavar="N", help=f"the most items per flipset (default: {items})"
+    )
+    add("--cuts", default="minimal", help="how items differ: minimal (default), subsets, disjoint or actions")
+    add("--effort", type=float, default=1.0, metavar="FACTOR", help="multiplies the limit on work per row")
+    add("--prove", action="store_true", help="add certificates that items are cheapest and flipsets complete")
 
 
 def stated_problem(arguments: Namespace) -> "Problem":

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from flipsets.cli.arguments import add_inputs, reading, stated_problem, warn_of_draft
+from flipsets.cli.arguments import add_inputs, add_solving, reading, stated_problem, warn_of_draft
 from flipsets.cli.terminal import say
 
 
@@ -17,12 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rows", type=int, default=100, metavar="N", help="use the first N denied rows (default: 100)")
     add("--out", metavar="DIR", help="write the table, the raw results and a performance profile")
     add("--id", metavar="COLUMN", help="the column of ids (default: row numbers from 1)")
-    add = parser.add_argument_group("solving").add_argument
-    add("--items", type=int, default=1, metavar="N", help="the most items per flipset (default: 1)")
-    add("--cuts", default="minimal", help="how items differ: minimal (default), subsets, disjoint or actions")
-    add("--effort", type=float, default=1.0, metavar="FACTOR", help="multiplies the limit on work per row")
+    add_solving(solving := parser.add_argument_group("solving"), items=1)
+    add = solving.add_argument
     add("--time-limit", type=float, default=10.0, metavar="SECONDS_PER_ROW", help="(default: 10)")
-    add("--prove", action="store_true", help="also certify that items are cheapest and flipsets complete")
 
 
 def run(arguments: Namespace) -> int:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from flipsets.cli.arguments import add_inputs, reading, stated_problem, warn_of_draft
+from flipsets.cli.arguments import add_inputs, add_solving, reading, stated_problem, warn_of_draft
 from flipsets.cli.terminal import command, say
 from flipsets.errors import FlipsetsError
 from flipsets.report.text import plural
@@ -35,13 +35,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--id", metavar="COLUMN", help="the column of ids (default: row numbers from 1)")
     add("--group", metavar="COLUMN", action="append", default=[], help="compare its groups in the report")
     add("--check-score", metavar="COLUMN", help="refuse unless the model reproduces these production scores")
-    add = parser.add_argument_group("solving").add_argument
-    add("--items", type=int, default=5, metavar="N", help="the most items per flipset (default: 5)")
-    add("--cuts", default="minimal", help="how items differ: minimal (default), subsets, disjoint or actions")
+    add_solving(solving := parser.add_argument_group("solving"), items=5)
+    add = solving.add_argument
     add("--solver", default="auto", help="auto (default), search, highs, cbc or pyomo:NAME")
-    add("--effort", type=float, default=1.0, metavar="FACTOR", help="multiplies the limit on work per row")
     add("--time-limit", type=float, metavar="SECONDS_PER_ROW", help="also stop a row by the clock")
-    add("--prove", action="store_true", help="add certificates that items are cheapest and flipsets complete")
     add("--workers", type=int, metavar="N", help="threads (default: all cores)")
     add("--scheduler", metavar="DASK_ADDRESS", help="solve on a Dask cluster")
 

@@ -19,9 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from flipsets.batch import verify
-    from flipsets.batch.request import all_cores
+    from flipsets.batch.processes import all_cores
 
-    return announce(verify(arguments.folder, arguments.workers or all_cores()))
+    return announce(verify(arguments.folder, all_cores() if arguments.workers is None else arguments.workers))
 
 
 def announce(found: "Verification") -> int:

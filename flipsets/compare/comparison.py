@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from flipsets.applicants import Applicants
-from flipsets.batch.checks import refuse_duplicate_ids
+from flipsets.batch.input_checks import refuse_duplicate_ids
 from flipsets.compare.machine import machine
+from flipsets.compare.measuring import Measured, measure
 from flipsets.compare.profile import profile_svg
 from flipsets.compare.summary import Summary, summarise, table
 from flipsets.compare.trials import Verdict, cross_examine
-from flipsets.compare.worker import Measured, measure
 from flipsets.enumeration import SEARCH
 from flipsets.errors import DataError, ProblemError
 from flipsets.options import Options
@@ -138,16 +138,15 @@ def compare(
     if "solver" in options:
         raise ProblemError("unknown option 'solver'; did you mean 'solvers'?")
     reading = Reading(**{key.name: options.pop(key.name) for key in fields(Reading) if key.name in options})
-    common, named = Options.of(items=items, time_limit=time_limit, **options), _named(solvers)
+    common = Options.of(items=items, time_limit=time_limit, **options)
+    options_of = _options_by_solver(solvers, common)
     check_options(problem, common)
     source = Source(data, problem.columns, [] if id is None else [id], reading)
     ids, denied = _denied(problem, source, rows, id)
-    if named.keys() & {SEARCH, "auto"}:  # compile here, where it does not count as the search's memory
+    if any(each.uses_search for each in options_of.values()):
+        # Compile here, where it does not count as the search's memory.
         solve_rows(problem, denied.take([0]), replace(common, items=1, time_limit=0.01))
-    raw = {
-        name: measure(problem, denied, replace(common, solver=solver), partial(progress, name))
-        for name, solver in named.items()
-    }
+    raw = {name: measure(problem, denied, each, partial(progress, name)) for name, each in options_of.items()}
     judged = {
         name: replace(
             each,
@@ -161,13 +160,15 @@ def compare(
     return Comparison(problem, common, ids, judged)
 
 
-def _named(solvers: str | Sequence[Any]) -> dict[str, Any]:
-    named: dict[str, Any] = {}
+def _options_by_solver(solvers: str | Sequence[Any], common: Options) -> dict[str, Options]:
+    named: dict[str, Options] = {}
     for spec in split_specs(solvers) if isinstance(solvers, str) else solvers:
-        solver: Any = spec if spec in (SEARCH, "auto") else get_solver(spec)
-        if (name := getattr(solver, "name", solver)) in named:
+        options = replace(common, solver=spec)
+        if not options.uses_search:
+            options = replace(options, solver=get_solver(spec))
+        if (name := getattr(options.solver, "name", spec)) in named:
             raise ProblemError(f"solvers: {name} is listed twice; list each once")
-        named[name] = solver
+        named[name] = options
     if not named:
         raise ProblemError("solvers: name at least one, such as search,highs,cbc")
     return named

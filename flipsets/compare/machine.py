@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from flipsets.batch.request import _versions, all_cores
+from flipsets.batch.output.manifest import library_versions
+from flipsets.batch.processes import all_cores
 
 
 def machine() -> dict[str, str]:
@@ -17,5 +18,5 @@ def machine() -> dict[str, str]:
         "cores": str(all_cores()),
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
-        **_versions(),
+        **library_versions(),
     }

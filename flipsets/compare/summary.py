@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from flipsets.compare.measuring import Measured
 from flipsets.compare.trials import Verdict
-from flipsets.compare.worker import Measured
-from flipsets.enumeration import FALLBACK, SEARCH
 
 #: The shift of the geometric mean, in seconds. It keeps the fastest rows from deciding the mean.
 SHIFT = 0.001
@@ -57,7 +56,7 @@ def summarise(solver: str, measured: Measured, time_limit: float | None) -> Summ
         **{kind.value: counts[kind] for kind in Verdict},
         wrong=sum(trial.verdict.is_wrong for trial in trials),
         rejected=sum(trial.rejected for trial in trials),
-        handed_over=sum(solver in (SEARCH, "auto") and trial.engine == FALLBACK for trial in trials),
+        handed_over=sum(trial.handed_over for trial in trials),
         shifted_geometric_mean=shifted_geometric_mean(charged),
         median=float(np.median(charged)),
         p99=float(np.quantile(charged, 0.99)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from flipsets.enumeration import FALLBACK
 from flipsets.options import Cuts, Options
 from flipsets.problem import Problem
 from flipsets.replay import action_of
@@ -61,6 +62,7 @@ class Trial:
     items: tuple[Found, ...] = ()
     exhausted: bool = False  # it claimed that nothing exists beyond `items`
     engine: str = ""
+    handed_over: bool = False  # the search passed the row to HiGHS
     build_seconds: float = 0.0
     solve_seconds: float = 0.0
     nodes: int = 0
@@ -82,18 +84,20 @@ def trial_of(problem: Problem, answers: Answers, options: Options, seconds: floa
     else:
         unexplained = Verdict.LIMIT if answers.timed_out[0] else Verdict.FAILED
         verdict = next((kind for words, kind in _REASONS.items() if words in reason), unexplained)
+    engine = answers.engines[answers.engine[0]]
     return Trial(
         verdict,
         seconds,
         reason,
         status,
         tuple(found),
-        complete or "that no action exists" in reason,
-        answers.engines[answers.engine[0]],
-        answers.build_seconds,
-        answers.solve_seconds,
-        int(answers.nodes[0]),
-        answers.rejected,
+        exhausted=complete or "that no action exists" in reason,
+        engine=engine,
+        handed_over=options.uses_search and engine == FALLBACK,
+        build_seconds=answers.build_seconds,
+        solve_seconds=answers.solve_seconds,
+        nodes=int(answers.nodes[0]),
+        rejected=answers.rejected,
     )
 
 

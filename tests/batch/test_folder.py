@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from flipsets.batch import Run, folder, solve_to_folder, stream, verify
+from flipsets.batch import Run, solve_to_folder, verify
+from flipsets.batch.execution import tasks
+from flipsets.batch.output import writer
 from flipsets.errors import DataError
 from tests.batch.cases import IDS, OPTIONS, STATUSES, contents, crowd
 
@@ -21,7 +23,7 @@ SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "run"
 @pytest.fixture
 def people(tmp_path, monkeypatch):
     """A file that takes many tasks."""
-    monkeypatch.setattr(stream, "LARGEST_TASK", 16)
+    monkeypatch.setattr(tasks, "LARGEST_TASK", 16)
     crowd(400).write_csv(tmp_path / "crowd.csv")
     return tmp_path / "crowd.csv"
 
@@ -106,8 +108,10 @@ def test_interrupted_runs_resume_to_the_same_bytes(problem, people, tmp_path, fi
 def test_a_process_that_dies_resumes_to_the_same_bytes(case, problem, people, tmp_path, fault):
     script = f"""
 import os, resource, sys, flipsets
-from flipsets.batch import folder, solve_to_folder, stream
-folder.CHECKPOINT_SECONDS, stream.LARGEST_TASK, progress = 0, 16, None
+from flipsets.batch import solve_to_folder
+from flipsets.batch.execution import tasks
+from flipsets.batch.output import writer
+writer.CHECKPOINT_SECONDS, tasks.LARGEST_TASK, progress = 0, 16, None
 problem = flipsets.Problem.from_file(sys.argv[1])
 problem.solve_many(sys.argv[2])
 {fault}
@@ -135,7 +139,7 @@ def test_a_failure_at_any_rename_resumes(case, tmp_path, monkeypatch):
             replace(source, target)
 
         with monkeypatch.context() as patch:
-            patch.setattr(folder.os, "replace", failing)
+            patch.setattr(os, "replace", failing)
             try:
                 solve_to_folder(*case, tmp_path / str(step))
                 break
@@ -178,7 +182,7 @@ def test_nothing_else_is_overwritten(case, problem, people, tmp_path):
 
 def test_a_refusal_does_not_block_the_corrected_command(case, tmp_path):
     manifest = case[0].solve_many(case[1]).manifest
-    with pytest.raises(DataError, match="refused"), folder.writing(tmp_path, case[0], manifest):
+    with pytest.raises(DataError, match="refused"), writer.writing(tmp_path, case[0], manifest):
         raise DataError("refused")
     assert len(solve_to_folder(*case, tmp_path, items=2)) == 6
 
@@ -193,6 +197,15 @@ def test_a_version_1_run_opens_and_verifies():
     assert [result.status for result in run] == STATUSES
     assert run.result("007").flipset[1].effects == {"age": 40.25}
     assert verify(SAMPLE).failures == []
+
+
+@pytest.mark.parametrize("key", ["cuts", "prove", "groups", "recourse"])
+@pytest.mark.parametrize("damage", ['"x{}":', '"{}": {{"a": 1}}, "x":'], ids=["missing", "wrong"])
+def test_a_damaged_manifest_is_refused(tmp_path, key, damage):
+    text = (SAMPLE / "run.json").read_text()
+    (tmp_path / "run.json").write_text(text.replace(f'"{key}":', damage.format(key)))
+    with pytest.raises(DataError, match="it is damaged"):
+        Run.open(tmp_path)
 
 
 def test_a_later_version_is_refused(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 import flipsets
 from flipsets import solving
-from flipsets.batch import stream
+from flipsets.batch.execution import tasks
 from flipsets.errors import DataError, FlipsetsError
 from flipsets.solvers import get_solver, isolated
 from flipsets.tables import table
@@ -64,7 +64,7 @@ def test_each_row_gets_its_own_answer_however_it_is_chunked(problem, monkeypatch
     people = crowd(300)
     whole = problem.solve_many(people, items=3, id="ref")
     assert list(whole) == [problem.solve(row, items=3) for row in people.to_dicts()]
-    monkeypatch.setattr(stream, "LARGEST_TASK", 7)
+    monkeypatch.setattr(tasks, "LARGEST_TASK", 7)
     monkeypatch.setattr(table, "CHUNK_CELLS", 16 * 128)
     shuffled = problem.replace().solve_many(
         people.sample(fraction=1, shuffle=True, seed=1), items=3, id="ref", workers=2
@@ -90,7 +90,7 @@ def test_slow_rows_after_many_approved_ones_still_come_in_small_tasks(problem):
     seen, income = [], np.append(np.linspace(5, 10, 5000), np.linspace(1, 2, 100))
     people = {"income": income, "debt": np.ones(5100), "age": np.ones(5100), "home": ["rent"] * 5100}
     problem.replace().solve_many(people, progress=seen.append)
-    assert seen[0][:2] == [5000, stream.FIRST_TASK]
+    assert seen[0][:2] == [5000, tasks.FIRST_TASK]
 
 
 @pytest.mark.parametrize("name", [None, "customer", "id"])
@@ -120,7 +120,7 @@ def test_a_batch_pickles(problem):
     assert list(pickle.loads(pickle.dumps(batch))) == list(batch)
 
 
-def test_rows_that_only_read_alike_are_not_twins(problem):
+def test_rows_that_only_read_alike_are_not_duplicates(problem):
     people = {
         "income": ["x", "y", None, 1, 1],
         "debt": [1] * 5,

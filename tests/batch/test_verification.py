@@ -11,7 +11,8 @@ import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
 import flipsets
-from flipsets.batch import processes, solve_to_folder, verification, verify
+from flipsets.batch import processes, solve_to_folder, verify
+from flipsets.batch.verification import slices
 from tests.batch.cases import OPTIONS, crowd
 
 
@@ -56,7 +57,7 @@ def test_a_sound_run_passes(run):
             "action, id 007, item 2: order",
         ),
         ("flipsets.csv", r"(007.*\n)+", "", "action, id 007: the status is recourse, with 0"),
-        ("flipsets.csv", "007,3", "nobody,3", r"action: \d+ lines are stored"),
+        ("flipsets.csv", "007,3", "nobody,3", "action, id nobody: a line belongs to no row"),
         ("flipsets.csv", "007,3", "007,three", "no further action .* damaged"),
         ("results.csv", "c,infeasible", "c,approved", "decision, id c: it is listed as approved"),
         ("results.csv", "approved", "infeasible", r"certificate, id =1\+1: none is stored"),
@@ -90,11 +91,29 @@ def test_slices_and_processes_find_the_same(problem, tmp_path, monkeypatch):
     run = problem.solve_many(crowd(200), items=2).save(tmp_path)
     run.path("flipsets").write_text(run.path("flipsets").read_text().replace(",debt,5,", ",debt,6,"))
     alone = verify(tmp_path)
-    for name, value in {"SLICE_ROWS": 120, "TASK_ROWS": 25}.items():
-        monkeypatch.setattr(verification, name, value)
+    for name, value in {
+        "SLICE_ROWS": 120,
+        "TASK_ROWS": 25,
+        "FLIPSET_LINES": 7,
+        "CERTIFICATE_LINES": 2,
+    }.items():
+        monkeypatch.setattr(slices, name, value)
     monkeypatch.setattr(processes, "WORTHWHILE_SECONDS", 0)
     assert len(alone.failures) > 5
     assert verify(tmp_path, workers=2) == alone
+
+
+def test_an_id_is_not_listed_twice_in_different_slices(problem, tmp_path, monkeypatch):
+    run = problem.solve_many(crowd(60), id="ref").save(tmp_path)
+    first, *_, last = run.results.filter(status="approved")["id"]
+    for path in map(run.path, ("results", "applicants")):
+        path.write_text(path.read_text().replace(f"\n{last},", f"\n{first},"))
+    monkeypatch.setattr(slices, "SLICE_ROWS", 10)
+    assert verify(tmp_path).failures[2:] == [f"decision, id {first}: it is listed twice"]
+
+
+def test_a_run_of_no_rows_passes(problem, tmp_path):
+    assert verify(problem.solve_many(crowd(0)).save(tmp_path).folder).failures == []
 
 
 def test_a_run_on_trees_is_verified_with_no_solver_and_no_compiler(tmp_path):

@@ -8,14 +8,21 @@ from multiprocessing import get_context
 import pytest
 
 from flipsets import solving
-from flipsets.batch import processes, solve_to_folder, stream, workers
+from flipsets.batch import processes, solve_to_folder
+from flipsets.batch.execution import remote, tasks
 from flipsets.errors import FlipsetsError
 from tests.batch.cases import contents, crowd
+
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 
 
 @pytest.fixture
 def solve(case, tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "LARGEST_TASK", 8)
+    monkeypatch.setattr(tasks, "LARGEST_TASK", 8)
 
     def solved(name, **options):
         run = solve_to_folder(case[0].replace(), crowd(500), tmp_path / name, items=2, **options)
@@ -50,13 +57,8 @@ def test_a_long_milp_run_moves_to_processes(problem, monkeypatch):
 
 def test_dask_survives_the_death_of_a_worker(solve):
     distributed = pytest.importorskip("distributed")
-    place = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **place) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **LOOPBACK) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         victims = [min(client.run(os.getpid).values())]
@@ -70,15 +72,11 @@ def test_dask_survives_the_death_of_a_worker(solve):
         assert solve("client", client=client) == solve("alone")
 
 
-def test_a_scheduler_that_has_gone_is_one_line(solve, monkeypatch):
+def test_a_scheduler_that_has_gone_is_one_line_and_leaves_nothing(solve, monkeypatch, tmp_path):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
-    place = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with distributed.LocalCluster(n_workers=0, silence_logs=50, **place) as cluster:
+    monkeypatch.setattr(remote, "CONNECT_SECONDS", 0.2)
+    with distributed.LocalCluster(n_workers=0, silence_logs=50, **LOOPBACK) as cluster:
         address = cluster.scheduler_address
     with pytest.raises(FlipsetsError, match="no Dask scheduler answers"):
-        solve("run", executor=address)
+        solve("new/run", executor=address)
+    assert not list(tmp_path.iterdir())

@@ -1,3 +1,5 @@
+"""Solvers are timed on the same rows, and a wrong claim is counted apart from a failure."""
+
 import json
 import os
 from dataclasses import dataclass, replace
@@ -10,10 +12,10 @@ import pytest
 from flipsets import FlipsetsError, Options
 from flipsets.cli import main
 from flipsets.compare import Trial, Verdict, compare
+from flipsets.compare.measuring import Measured
 from flipsets.compare.profile import ratios
 from flipsets.compare.summary import duration, shifted_geometric_mean, summarise
 from flipsets.compare.trials import Found, cross_examine, trial_of
-from flipsets.compare.worker import Measured
 from flipsets.solvers import Limits, Outcome, Stop, get_solver
 from flipsets.solving import solve_rows
 from flipsets.tables import one_applicant
@@ -92,6 +94,12 @@ def test_the_prover_alone_refutes_a_false_infeasible():
     assert trial_of(tied, answers, options, 1.0).verdict is Verdict.FALSE_INFEASIBLE
 
 
+@pytest.mark.parametrize(("solver", "handed_over"), [("auto", True), ("highs", False)])
+def test_only_the_search_hands_rows_over(solver, handed_over):
+    answers = solve_rows(lender(), one_applicant(L_APPLICANT, lender().columns), Options(solver="highs"))
+    assert trial_of(lender(), answers, Options(solver=solver), 1.0).handed_over is handed_over
+
+
 def test_saved_files_keep_text_as_text(compared, tmp_path):
     compared.save(tmp_path)
     compared.save(tmp_path)
@@ -130,7 +138,7 @@ def test_claims_are_compared_only_under_the_same_cuts(mine, theirs, verdict):
 def test_statistics():
     quick, slow, stopped = Trial(Verdict.SOLVED, 1), Trial(Verdict.SOLVED, 4), Trial(Verdict.LIMIT, 0.5)
     assert shifted_geometric_mean([1, 7], shift=1) == pytest.approx(3)
-    summary = summarise("search", Measured([quick, replace(slow, engine="highs"), stopped]), time_limit=10)
+    summary = summarise("search", Measured([quick, replace(slow, handed_over=True), stopped]), time_limit=10)
     assert (summary.median, summary.limit, summary.handed_over) == (4, 1, 1)
     profile = ratios({"a": [quick, stopped, stopped], "b": [slow, slow, stopped]})
     assert profile["a"].tolist() == [1, np.inf, np.inf]

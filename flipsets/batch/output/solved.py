@@ -10,7 +10,7 @@ import polars as pl
 
 from flipsets.applicants import Applicants, Cell
 from flipsets.arrays import Ints
-from flipsets.batch.tabulate import SEPARATOR, TableName
+from flipsets.batch.output.tables import SEPARATOR, TableName
 from flipsets.errors import DataError
 from flipsets.problem import Problem
 from flipsets.results import Change, Flipset, Item, Result, Status

@@ -17,32 +17,42 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from flipsets.batch import storage
-from flipsets.batch.run import Run
-from flipsets.batch.storage import CERTIFICATES, MANIFEST, PROBLEM, UNFINISHED
-from flipsets.batch.tabulate import TABLES, Tabulated, schema
+from flipsets.batch.output import files
+from flipsets.batch.output.files import CERTIFICATES, MANIFEST, PROBLEM, UNFINISHED
+from flipsets.batch.output.manifest import read_manifest, refuse_another_run
+from flipsets.batch.output.run import Run
+from flipsets.batch.output.tables import TABLES, Tabulated, schema
 from flipsets.errors import DataError, FlipsetsError
 from flipsets.problem import Problem
 from flipsets.results import STATUSES
 
 CHECKPOINT, LOCK = "checkpoint.json", "lock"
+#: Exists while a process writes, and so outlives one that dies.
+WRITING = "writing"
 CHECKPOINT_SECONDS = 1.0
 _APPENDED = (*(f"{name}.csv" for name in TABLES), CERTIFICATES)
 
 
 class Writer:
-    """Appends rows after those that an earlier attempt saved. `manifest` says which run this is."""
+    """Appends rows after those that an earlier attempt saved. `manifest` says which run this is.
+
+    `after_crash` says that an earlier attempt's process died, so that one of the rows may have killed it.
+    """
 
     def __init__(self, folder: Path, problem: Problem, manifest: Mapping[str, Any], stack: ExitStack) -> None:
-        self.folder, self.work, self.problem = folder, folder / UNFINISHED, problem
+        self.work, self.problem = folder / UNFINISHED, problem
         self.state: dict[str, Any] = {**manifest, "counts": {}, "files": {}}
         self.schemas = {name: schema(name, problem, manifest["options"]["groups"]) for name in TABLES}
         if (self.work / CHECKPOINT).exists():
-            saved = storage.read_manifest(self.work / CHECKPOINT)
-            refuse_another(folder, saved, manifest, ("inputs", "options", "versions"))
+            saved = read_manifest(self.work / CHECKPOINT)
+            refuse_another_run(folder, saved, manifest, same_versions=True)
             if all(_size(self.work / name) >= size for name, size in saved["files"].items()):
                 self.state |= {key: saved[key] for key in ("counts", "files")}
-        self.files = {name: stack.enter_context(open(self.work / name, "ab", 0)) for name in _APPENDED}  # noqa: SIM115
+        self.after_crash = (self.work / WRITING).exists()
+        if not self.after_crash:
+            (self.work / WRITING).touch()
+            stack.callback((self.work / WRITING).unlink, missing_ok=True)
+        self.files = {name: stack.enter_context((self.work / name).open("ab", 0)) for name in _APPENDED}
         for name, file in self.files.items():
             file.truncate(self.state["files"].get(name, 0))
         if not self.state["files"]:
@@ -55,16 +65,16 @@ class Writer:
         self.checkpoint()
         for file in self.files.values():
             file.truncate(0)
-        self._append({f"{name}.csv": storage.csv_header(self.schemas[name]) for name in TABLES}, self.counts)
+        self._append({f"{name}.csv": files.csv_header(self.schemas[name]) for name in TABLES}, self.counts)
 
     @property
     def counts(self) -> list[int]:
         return [self.state["counts"][status] for status in STATUSES]
 
     def add(self, part: Tabulated) -> None:
-        data = {CERTIFICATES: b"".join(storage.certificate_lines(part))}
+        data = {CERTIFICATES: b"".join(files.certificate_lines(part))}
         for name in TABLES:
-            storage.csv_columns(name, part).write_csv(buffer := io.BytesIO(), include_header=False)
+            files.csv_columns(name, part).write_csv(buffer := io.BytesIO(), include_header=False)
             data[f"{name}.csv"] = buffer.getvalue()
         self._append(data, np.bincount(part.answers.status, minlength=len(STATUSES)).tolist())
         if time.monotonic() > self.saved_at + CHECKPOINT_SECONDS:
@@ -95,13 +105,11 @@ class Writer:
         """Make every file of the finished run, still inside the `unfinished` folder."""
         file_format = self.state["options"]["format"]
         for name in TABLES if file_format == "parquet" else ():
-            with (self.work / f"{name}.parquet").open("wb") as file:
-                scan = storage.scan_table(self.work / f"{name}.csv", self.schemas[name])
+            with files.replacing(self.work / f"{name}.parquet") as file:
+                scan = files.scan_table(self.work / f"{name}.csv", self.schemas[name])
                 scan.sink_parquet(file, row_group_size=2**17)
-                file.flush()
-                os.fsync(file.fileno())
         _write_json(self.work / PROBLEM, self.problem.document, None)
-        hashes = {name: storage.file_hash(self.work / name) for name in storage.file_names(file_format)}
+        hashes = {name: files.file_hash(self.work / name) for name in files.file_names(file_format)}
         _write_json(self.work / MANIFEST, self.state | {"files": hashes}, 2)
 
 
@@ -109,43 +117,71 @@ class Writer:
 def writing(folder: Path, problem: Problem, manifest: Mapping[str, Any]) -> Iterator[Writer | None]:
     """A writer for the rest of this run, or None if no row is left. Leaving without an error finishes it."""
     work = folder / UNFINISHED
-    try:
+    with _refusing(folder):
         if _is_finished(folder, manifest) and not work.exists():
             yield None
             return
-        work.mkdir(parents=True, exist_ok=True)
-        with FileLock(work / LOCK, timeout=0):
-            if _is_finished(folder, manifest):
+        with _holding(work):
+            if _is_finished(folder, manifest):  # another run got there first, or died while clearing up
                 yield None
-            elif (work / MANIFEST).exists():
-                refuse_another(folder, storage.read_manifest(work / MANIFEST), manifest)
+            elif (work / MANIFEST).exists():  # sealed, but not all moved up
+                refuse_another_run(folder, read_manifest(work / MANIFEST), manifest)
                 yield None
             else:
-                with ExitStack() as stack:
-                    writer = Writer(folder, problem, manifest, stack)
-                    try:
-                        yield writer
-                    except FlipsetsError:
-                        if not any(writer.counts):  # a refused command must not block its correction
-                            stack.close()
-                            shutil.rmtree(work, ignore_errors=True)
-                        raise
-                    finally:
-                        with suppress(OSError, ValueError):  # on a full disk, the last checkpoint stands
-                            writer.checkpoint()
-                    writer.seal()
-            for name in (*storage.file_names(manifest["options"]["format"]), MANIFEST):
+                with _appending(folder, problem, manifest) as writer:
+                    yield writer
+            for name in (*files.file_names(manifest["options"]["format"]), MANIFEST):
                 if not (folder / name).exists():
                     os.replace(work / name, folder / name)
+
+
+@contextmanager
+def _appending(folder: Path, problem: Problem, manifest: Mapping[str, Any]) -> Iterator[Writer]:
+    with ExitStack() as stack:
+        writer = Writer(folder, problem, manifest, stack)
+        try:
+            yield writer
+        except FlipsetsError:
+            if not any(writer.counts):  # a refused command must not block its correction
+                stack.close()
+                shutil.rmtree(writer.work, ignore_errors=True)
+            raise
+        finally:
+            with suppress(OSError, ValueError):  # on a full disk, the last checkpoint stands
+                writer.checkpoint()
+        writer.seal()
+
+
+@contextmanager
+def _holding(work: Path) -> Iterator[None]:
+    """Make and lock the `unfinished` folder, and remove it when all goes well.
+
+    Folders that were made only to hold it go too, if they end up empty.
+    """
+    made = [parent for parent in work.parents if not parent.exists()]
+    try:
+        work.mkdir(parents=True, exist_ok=True)
+        with FileLock(work / LOCK, timeout=0):
+            yield
         shutil.rmtree(work, ignore_errors=True)
+    finally:
+        with suppress(OSError):
+            for parent in made:
+                parent.rmdir()
+
+
+@contextmanager
+def _refusing(folder: Path) -> Iterator[None]:
+    """Turn a failure to write into one line."""
+    try:
+        yield
     except Timeout:
         raise DataError(
             f"{folder}: another run is writing here; wait for it, or choose another folder"
         ) from None
     except OSError as error:
-        remedy = (
-            "once that is put right, the same command resumes" if work.is_dir() else "choose another folder"
-        )
+        started = os.path.isdir(folder / UNFINISHED)
+        remedy = "once that is put right, the same command resumes" if started else "choose another folder"
         raise DataError(f"{folder}: cannot be written: {error.strerror or error}; {remedy}") from None
 
 
@@ -153,30 +189,15 @@ def _is_finished(folder: Path, manifest: Mapping[str, Any]) -> bool:
     """Whether the folder holds this very run. Anything else that writing would replace is refused."""
     if (folder / MANIFEST).exists():
         run = Run.open(folder)
-        refuse_another(folder, run.manifest, manifest)
+        refuse_another_run(folder, run.manifest, manifest)
         for name in run.changed_files():
             raise DataError(f"{folder}: {name} has changed since this run finished; choose another folder")
         return True
     if not (folder / UNFINISHED / MANIFEST).exists():
-        for name in (*storage.file_names(manifest["options"]["format"]), "report.html"):
+        for name in (*files.file_names(manifest["options"]["format"]), "report.html"):
             if os.path.lexists(folder / name):
                 raise DataError(f"{folder}: it already holds a file {name}; choose another folder")
     return False
-
-
-def refuse_another(
-    folder: Path,
-    found: Mapping[str, Any],
-    wanted: Mapping[str, Any],
-    parts: tuple[str, ...] = ("inputs", "options"),
-) -> None:
-    for part in parts:
-        for key, value in wanted[part].items():
-            if (other := found[part].get(key)) != value:
-                what = (
-                    f"its {key} differs" if part == "inputs" else f"{key} was {other!r}, and is now {value!r}"
-                )
-                raise DataError(f"{folder}: it holds a different run ({what}); choose another folder")
 
 
 def _size(path: Path) -> int:
@@ -184,9 +205,5 @@ def _size(path: Path) -> int:
 
 
 def _write_json(path: Path, content: Any, indent: int | None) -> None:
-    """All or nothing, even if the machine stops."""
-    with (draft := path.with_suffix(".draft")).open("wb") as file:
+    with files.replacing(path) as file:
         file.write(json.dumps(content, indent=indent).encode() + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(draft, path)

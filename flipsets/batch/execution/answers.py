@@ -1,4 +1,4 @@
-"""Choosing and joining rows of `Answers`, so that identical applicants are solved once."""
+"""Taking and joining rows of `Answers`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,37 +9,13 @@ import numpy as np
 
 from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Ints
+from flipsets.problem import Problem
 from flipsets.results import Answers, Items, Status
 from flipsets.tables.convert import join_applicants
 
 T = TypeVar("T")
 _BY_ROW = ("status", "score", "complete", "timed_out", "nodes")
 _FLAGS = ("failed", "broken", "frozen")
-
-
-def first_twins(applicants: Applicants) -> Ints | None:
-    """For each row, the first row that is identical to it; None if all differ."""
-    bits, rows = applicants.values.view(np.uint64), np.arange(len(applicants))
-    keys = np.zeros(len(rows), np.uint64)
-    for column in bits:
-        keys += column
-        keys ^= keys >> np.uint64(31)
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-    order = keys.argsort()
-    fresh = np.diff(keys[order], prepend=~keys[order[:1]]) != 0
-    if fresh.all():
-        return None
-    first = np.empty_like(rows)
-    first[order] = np.minimum.reduceat(order, np.flatnonzero(fresh))[fresh.cumsum() - 1]
-    # Equal keys only suggest a twin. Unlisted levels share one code, and a bad cell reads as missing.
-    copies = np.flatnonzero(first != rows)
-    same = (bits[:, copies] == bits[:, first[copies]]).all(axis=0)
-    for texts in applicants.texts.values():
-        same &= texts[copies] == texts[first[copies]]
-    if faulty := list(applicants.faults):
-        same &= ~np.isin(copies, faulty) & ~np.isin(first[copies], faulty)
-    first[copies[~same]] = copies[~same]
-    return first
 
 
 def _chosen(sparse: Mapping[int, T], rows: Ints) -> dict[int, T]:
@@ -71,15 +47,7 @@ def join(parts: Sequence[Answers]) -> Answers:
         return parts[0]
     placed = list(zip(accumulate(map(len, parts), initial=0), parts, strict=False))
     engines = list(dict.fromkeys(name for part in parts for name in part.engines))
-    lists = [part.items for part in parts if len(part.items.owner)] or [parts[0].items]
-    items = Items(
-        owner=np.concatenate([at + part.items.owner for at, part in placed]),
-        final={j: np.concatenate([each.final[j] for each in lists]) for j in lists[0].final},
-        **{
-            key: np.concatenate([getattr(each, key) for each in lists], axis=-1)
-            for key in ("cost", "optimal", "score", "margin", "own")
-        },
-    )
+    moved = [replace(p.items, owner=at + p.items.owner) for at, p in placed if len(p.items.owner)]
 
     def flags(key: str) -> dict[str, Bools]:
         names = dict.fromkeys(name for part in parts for name in getattr(part, key))
@@ -93,7 +61,7 @@ def join(parts: Sequence[Answers]) -> Answers:
     return replace(
         parts[0],
         applicants=join_applicants([part.applicants for part in parts]),
-        items=items,
+        items=Items.merged(moved) if moved else parts[0].items,
         engines=engines,
         engine=np.concatenate(
             [np.array([engines.index(name) for name in p.engines])[p.engine] for p in parts]
@@ -102,13 +70,14 @@ def join(parts: Sequence[Answers]) -> Answers:
         certificates={at + row: records for at, part in placed for row, records in part.certificates.items()},
         build_seconds=sum(part.build_seconds for part in parts),
         solve_seconds=sum(part.solve_seconds for part in parts),
+        rejected=sum(part.rejected for part in parts),
         **columns,
     )
 
 
-def unanswered(applicants: Applicants, variables: int, reason: str) -> Answers:
+def unanswered(applicants: Applicants, problem: Problem, reason: str) -> Answers:
     """`none_found` for rows on which solving broke down."""
-    rows, none = len(applicants), np.zeros(0)
+    rows = len(applicants)
     zeros = np.zeros(rows, np.int64)
     return Answers(
         applicants,
@@ -119,7 +88,7 @@ def unanswered(applicants: Applicants, variables: int, reason: str) -> Answers:
         engine=zeros,
         engines=[""],
         nodes=zeros,
-        items=Items(zeros[:0], none, none > 0, none, none, np.zeros((variables, 0)), {}),
+        items=Items.none(problem),
         failed={},
         broken={},
         frozen={},

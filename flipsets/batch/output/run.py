@@ -10,15 +10,18 @@ from typing import Any
 
 import polars as pl
 
-from flipsets.batch import storage
-from flipsets.batch.solved import Solved
-from flipsets.batch.tabulate import TableName, schema
+from flipsets.batch.output import files
+from flipsets.batch.output.manifest import read_manifest
+from flipsets.batch.output.solved import Solved
+from flipsets.batch.output.tables import TableName, schema
 from flipsets.errors import DataError
 from flipsets.problem import Problem
 from flipsets.results import Status
 
 
 class Run(Solved):
+    """`Run.open` reads only run.json. Each other file is read when it is first needed."""
+
     def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
         self.folder, self._manifest = folder, manifest
         self._tables: dict[TableName, pl.DataFrame] = {}
@@ -26,15 +29,15 @@ class Run(Solved):
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> "Run":
         folder = Path(folder)
-        if (folder / storage.MANIFEST).is_file():
-            return cls(folder, storage.read_manifest(folder / storage.MANIFEST))
-        if (folder / storage.UNFINISHED).is_dir():
+        if (folder / files.MANIFEST).is_file():
+            return cls(folder, read_manifest(folder / files.MANIFEST))
+        if (folder / files.UNFINISHED).is_dir():
             raise DataError(f"{folder}: this run is unfinished; repeat its solve command to resume it")
         raise DataError(f"{folder}: not a run folder; `flipsets solve --out` writes one")
 
     @cached_property
     def problem(self) -> Problem:  # type: ignore[override]
-        return Problem.from_file(self.folder / storage.PROBLEM)
+        return Problem.from_file(self.folder / files.PROBLEM)
 
     @property
     def manifest(self) -> Mapping[str, Any]:
@@ -57,7 +60,7 @@ class Run(Solved):
 
     def scan(self, name: TableName) -> pl.LazyFrame:
         """`table`, for a run that does not fit in memory."""
-        return storage.scan_table(
+        return files.scan_table(
             self.path(name), schema(name, self.problem, self.manifest["options"]["groups"])
         )
 
@@ -71,25 +74,25 @@ class Run(Solved):
         """The files that are missing, or no longer have the hash that run.json records."""
         return [
             name
-            for name in storage.file_names(self.manifest["options"]["format"])
+            for name in files.file_names(self.manifest["options"]["format"])
             if not (path := self.folder / name).is_file()
-            or storage.file_hash(path) != self.manifest["files"].get(name)
+            or files.file_hash(path) != self.manifest["files"].get(name)
         ]
 
     @cached_property
     def _offsets(self) -> dict[str | None, list[int]]:
         offsets: dict[str | None, list[int]] = {}
-        for id, offset, _ in storage.read_certificates(self.folder / storage.CERTIFICATES):
+        for id, offset, _ in files.read_certificates(self.folder / files.CERTIFICATES):
             offsets.setdefault(id, []).append(offset)
         return offsets
 
     def records(self, row: int) -> list[dict[str, Any]]:
         records = []
-        with reading(path := self.folder / storage.CERTIFICATES):
+        with reading(path := self.folder / files.CERTIFICATES):
             for offset in self._offsets.get(self.table("results")["id"][row], ()):
                 with path.open("rb") as file:
                     file.seek(offset)
-                    records.append(storage.certificate_record(file.readline()))
+                    records.append(files.certificate_record(file.readline()))
         return records
 
 

@@ -1,8 +1,11 @@
 """What is checked over the whole input before any row is solved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from flipsets.applicants import Applicants, Column
 from flipsets.arrays import Floats
@@ -18,13 +21,16 @@ from flipsets.tables.table import Chunk
 TOLERANCE = 1e-6  # relative; float32 models differ by less from one machine to another
 
 
+def repeated_hashes(parts: Sequence[pl.Series]) -> NDArray[np.uint64]:
+    """The hashes that occur more than once in one or more parts."""
+    hashes = np.concatenate([part.to_numpy() for part in parts])
+    hashes.sort()
+    return np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+
+
 def refuse_duplicate_ids(source: Source, name: str) -> None:
     """Only a hash of each id is held; ids whose hashes meet are then compared in full."""
-    hashes = np.concatenate(
-        [block.labels[name].fill_null("").hash().to_numpy() for block in source.blocks(())]
-    )
-    hashes.sort()
-    suspects = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+    suspects = repeated_hashes([block.labels[name].fill_null("").hash() for block in source.blocks(())])
     seen: dict[str, int] = {}
     for block in source.blocks(()) if len(suspects) else ():
         ids = block.labels[name].fill_null("")
@@ -38,7 +44,7 @@ def refuse_duplicate_ids(source: Source, name: str) -> None:
                     )
 
 
-def todays_scores(problem: Problem, applicants: Applicants) -> Floats:
+def _todays_scores(problem: Problem, applicants: Applicants) -> Floats:
     with np.errstate(all="ignore"):
         scores = Evaluation(problem.columns, applicants.values).value(problem.space.score)
     return np.broadcast_to(scores, len(applicants))
@@ -46,6 +52,8 @@ def todays_scores(problem: Problem, applicants: Applicants) -> Floats:
 
 @dataclass(order=True)
 class _Gap:
+    """By how much more than the tolerance a row's stated value differs from the model's."""
+
     size: float = 0.0
     row: int = 0
     ours: float = 0.0
@@ -61,7 +69,7 @@ def refuse_other_scores(problem: Problem, source: Source, name: str) -> None:
         stated = to_applicants(chunk, (Column(name),), source.table.decimal)
         for row, fault in stated.faults.items():
             raise DataError(f"--check-score: row {block.start + row + 1}: {fault}")
-        scores = todays_scores(problem, block.applicants)
+        scores = _todays_scores(problem, block.applicants)
         usable = np.isfinite(scores) & np.isfinite(stated.values[0])
         usable[list(block.applicants.faults)] = False
         if not len(rows := np.flatnonzero(usable)):

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from flipsets.arrays import Floats
-from flipsets.batch.solved import applicants_of, rebuild
-from flipsets.batch.storage import certificate_record
+from flipsets.batch.output.files import certificate_record
+from flipsets.batch.output.solved import applicants_of, rebuild
 from flipsets.certificates.checker import Checker, fault_of, need
 from flipsets.models import Curve, Trees
 from flipsets.problem import Problem
@@ -30,7 +30,7 @@ class Rows:
     results: pl.DataFrame
     applicants: pl.DataFrame
     lines: pl.DataFrame
-    certificates: Mapping[str, list[bytes]]
+    certificates: pl.DataFrame  # id, text
 
 
 @dataclass
@@ -64,7 +64,9 @@ def _close(printed: Any, exact: Any, size: float = 0.0) -> bool:
     return printed is not None and math.isclose(printed, exact, rel_tol=1e-9, abs_tol=1e-9 * size + 1e-300)
 
 
-class Rechecker:
+class RowChecker:
+    """Holds what a run says of each row against its problem. `options` are those of its manifest."""
+
     def __init__(self, problem: Problem, options: Mapping[str, Any]) -> None:
         self.document, self.cuts, self.proved = problem.document, options["cuts"], options["prove"]
         if isinstance(form := problem.model.form, Trees):
@@ -87,12 +89,15 @@ class Rechecker:
         lines: dict[str, list[dict[str, Any]]] = {}
         for line in rows.lines.iter_rows(named=True):
             lines.setdefault(line["id"], []).append(line)
+        proofs: dict[str, list[bytes]] = {}
+        for id, text in rows.certificates.iter_rows():
+            proofs.setdefault(id, []).append(text)
         claims = pl.col("status").is_in(["recourse", "infeasible"]) | (pl.col("items") != 0)
-        chosen = rows.results.select(claims | pl.col("id").is_in([*lines, *rows.certificates])).to_series()
+        chosen = rows.results.select(claims | pl.col("id").is_in([*lines, *proofs])).to_series()
         people = rows.applicants.filter(chosen).iter_rows(named=True)
         for summary, cells in zip(rows.results.filter(chosen).iter_rows(named=True), people, strict=True):
             id = summary["id"]
-            self._check_row(summary, cells, lines.get(id, []), rows.certificates.get(id, []), found)
+            self._check_row(summary, cells, lines.get(id, []), proofs.get(id, []), found)
         return found
 
     def _decisions(self, rows: Rows) -> Iterator[str]:

@@ -1,8 +1,7 @@
-"""Solving a whole table, into memory or into a run folder."""
+"""The answers for a table, in memory."""
 
 import os
 from collections.abc import Mapping
-from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,29 +9,29 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from flipsets.batch.answers import join
-from flipsets.batch.folder import writing
-from flipsets.batch.request import Request, manifest_of, rows_hash
-from flipsets.batch.run import Run
-from flipsets.batch.solved import Solved
-from flipsets.batch.tabulate import TableName, Tabulated
+from flipsets.batch.output.manifest import manifest_of, rows_hash
+from flipsets.batch.output.run import Run
+from flipsets.batch.output.solved import Solved
+from flipsets.batch.output.tables import TableName, Tabulated
+from flipsets.batch.output.writer import writing
 from flipsets.errors import DataError
-from flipsets.problem import Problem
 from flipsets.results import STATUSES, Status
-from flipsets.tables.frames import as_library
+from flipsets.tables.frames import as_library, library_of
 from flipsets.tables.source import Block
 
 
 class Batch(Solved):
-    """The answers for a table, in memory. `answers` holds them as arrays, with the work spent."""
+    """What `solve_many` returns. `answers` holds the same as arrays, with the work spent.
 
-    def __init__(self, request: Request, whole: Tabulated, data: Any) -> None:
-        self.problem, self.answers = request.problem, whole.answers
-        self._whole, self._stated, self._library = whole, request.stated, request.source.library
+    `data` is the input as it came, and `file_hash` its hash if it was a file, which may be gone by the time
+    that the batch is saved. `stated` holds the options for the manifest.
+    """
+
+    def __init__(self, whole: Tabulated, data: Any, file_hash: str | None, stated: dict[str, Any]) -> None:
+        self.problem, self.answers = whole.problem, whole.answers
+        self._whole, self._file_hash, self._stated, self._library = whole, file_hash, stated, library_of(data)
         self._index = data.index if self._library == "pandas" and data.ndim == 2 else None
         self._tables: dict[TableName, pl.DataFrame] = {}
-        # A file may be gone by the time that the batch is saved.
-        self._file_hash = request.data_hash() if request.source.path else None
 
     @cached_property
     def results(self) -> Any:
@@ -83,34 +82,3 @@ class Batch(Solved):
         ):
             raise DataError(f"{folder}: it holds a different run (its answers differ); choose another folder")
         return run
-
-
-def solve_many(problem: Problem, data: Any, *, items: int = 1, **options: Any) -> Batch:
-    """Solve every row of a frame, an array or a file. docs/batches.md lists the options."""
-    request = Request(problem, data, items=items, **options)
-    request.check()
-    parts = list(request.parts())
-    ids = None if request.settings.id is None else pl.concat([part.ids for part in parts], rechunk=True)
-    groups = {name: pl.concat([part.groups[name] for part in parts]) for name in request.settings.groups}
-    return Batch(request, Tabulated(problem, join([part.answers for part in parts]), 0, ids, groups), data)
-
-
-def solve_to_folder(
-    problem: Problem,
-    data: Any,
-    folder: str | os.PathLike[str],
-    *,
-    items: int = 1,
-    format: str = "csv",
-    **options: Any,
-) -> Run:
-    """Like `solve_many`, in bounded memory. Calling it again resumes the run."""
-    request = Request(problem, data, items=items, **options)
-    manifest = manifest_of(problem, request.data_hash(), request.stated, format)
-    request.check()
-    with writing(Path(folder), problem, manifest) as writer:
-        if writer:
-            with closing(request.parts(writer.counts)) as parts:
-                for part in parts:
-                    writer.add(part)
-    return Run.open(folder)

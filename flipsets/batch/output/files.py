@@ -3,19 +3,21 @@
 import csv
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
 
-from flipsets.batch.tabulate import TABLES, TableName, Tabulated
+from flipsets.batch.output.tables import TABLES, TableName, Tabulated
 from flipsets.errors import DataError
 from flipsets.tables.convert import as_text
 from flipsets.tables.guard import guard, unguard
 
-FORMAT, VERSION = "flipsets-run", 1
 MANIFEST, PROBLEM, CERTIFICATES = "run.json", "problem.json", "certificates.jsonl"
 UNFINISHED = "flipsets.unfinished"  # the folder that holds a run until it is whole
 FILE_FORMATS = ("csv", "parquet")
@@ -32,19 +34,18 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_manifest(path: Path) -> dict[str, Any]:
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only when it is whole and on the disk."""
+    draft = path.with_name(f".flipsets-{uuid4().hex}.draft")
     try:
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
-        if manifest["format"] != FORMAT:
-            raise ValueError
-        if (version := manifest["version"]) == VERSION:
-            parts = [manifest[key] for key in ("options", "inputs", "versions", "counts", "files")]
-            if not all(isinstance(part, dict) for part in parts) or parts[0]["format"] not in FILE_FORMATS:
-                raise ValueError
-            return manifest
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise DataError(f"{path}: this is not the record of a Flipsets run, or it is damaged") from None
-    raise DataError(f"{path}: format version {version!r} is from a later release; upgrade Flipsets")
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def csv_header(schema: Mapping[str, Any]) -> bytes:
