@@ -152,6 +152,42 @@ TREE_BODY = """<Node score="1" defaultChild="b"><True/>
 TREE_SETTINGS = 'functionName="regression" noTrueChildStrategy="returnLastPrediction"'
 TREE = pmml("TreeModel", TREE_SETTINGS, TREE_BODY)
 
+
+def segmentation(method, *members, weights=None):
+    weights = weights or [1] * len(members)
+    segments = (f'<Segment weight="{w}"><True/>{m}</Segment>' for w, m in zip(weights, members, strict=True))
+    return f'<Segmentation multipleModelMethod="{method}">{"".join(segments)}</Segmentation>'
+
+
+def stump(kind, test, yes, no):
+    """A segment's tree with one test, on `x` or on `home`."""
+    return f"""<TreeModel functionName="{kind}">
+<MiningSchema><MiningField name="x"/><MiningField name="home"/></MiningSchema>
+<Node><True/><Node score="{yes}"><SimplePredicate {test}/></Node><Node score="{no}"><True/></Node></Node>
+</TreeModel>"""
+
+
+LOW_X, OWNS = 'field="x" operator="lessThan" value="10"', 'field="home" operator="equal" value="own"'
+STUMPS = stump("regression", LOW_X, -2, 4), stump("regression", OWNS, 1, 0)
+CHAIN = pmml(
+    "MiningModel",
+    'functionName="classification"',
+    segmentation(
+        "modelChain",
+        f"""<MiningModel functionName="regression">
+<MiningSchema><MiningField name="x"/><MiningField name="home"/></MiningSchema>
+<Output><OutputField name="total" dataType="double" isFinalResult="false"/>
+<OutputField name="margin" dataType="double" feature="transformedValue" isFinalResult="false">
+<Apply function="*"><FieldRef field="total"/><Constant>2</Constant></Apply></OutputField></Output>
+<Targets><Target rescaleFactor="0.5" rescaleConstant="1"/></Targets>
+{segmentation("sum", *STUMPS)}</MiningModel>""",
+        """<RegressionModel functionName="classification" normalizationMethod="logit">
+<MiningSchema><MiningField name="y" usageType="target"/><MiningField name="margin"/></MiningSchema>
+<RegressionTable targetCategory="bad" intercept="1"><NumericPredictor name="margin" coefficient="-1"/></RegressionTable>
+<RegressionTable targetCategory="good" intercept="0"/></RegressionModel>""",
+    ),
+)
+
 ALL = {
     "optbinning": OPTBINNING,
     "scorecardpy": SCORECARDPY,
@@ -161,4 +197,5 @@ ALL = {
     "scorecard": SCORECARD,
     "regression": REGRESSION,
     "tree": TREE,
+    "chain": CHAIN,
 }

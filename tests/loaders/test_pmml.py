@@ -74,6 +74,39 @@ def test_tree(load, strategy, x_missing, home_missing):
     assert scores(model, x=20, home=["own", "for free", None]) == [4, 3, home_missing]
 
 
+def test_the_children_of_a_node_may_read_different_fields(load):
+    model = load(TREE.replace('"x" operator="lessThan" value="10"', '"home" operator="equal" value="rent"'))
+    assert scores(model, x=[99, 50, 51, np.nan], home=["rent", "own", "own", None]) == [2, 4, 6, 6]
+
+
+def derived(expression, kind="double"):
+    """The tree, reading a field that is derived from `x` in its place."""
+    field = f'<DerivedField name="z" dataType="{kind}" optype="continuous">{expression}</DerivedField>'
+    body = TREE_BODY.replace('field="x"', 'field="z"')
+    return pmml("TreeModel", TREE_SETTINGS, f"<LocalTransformations>{field}</LocalTransformations>{body}")
+
+
+def test_the_root_of_a_negative_number_is_invalid_and_not_missing(load):
+    less = '<Apply function="-"><FieldRef field="x"/><Constant>5</Constant></Apply>'
+    model = load(derived(f'<Apply function="sqrt">{less}</Apply>'))
+    assert scores(model, x=[4, 5, np.nan], home="own") == [None, 2, 6]
+
+
+def test_arithmetic_has_the_type_of_its_operands(load):
+    def shifted(kind, function, constant):
+        operands = f'<FieldRef field="x"/><Constant>{constant}</Constant>'
+        text = derived(f'<Apply function="{function}">{operands}</Apply>')
+        return load(
+            text.replace('optype="continuous" dataType="double">\n<Interval', f'dataType="{kind}"><Interval')
+        )
+
+    assert scores(shifted("double", "+", 9), x=[0.9999999], home="own") == [2]
+    assert scores(shifted("float", "+", 9), x=[0.9999999], home="own") == [4]  # the sum rounds to 10
+    assert scores(shifted("integer", "/", 2.0), x=[19, 20], home="own") == [2, 4]
+    with pytest.raises(ModelError, match="division of an integer"):
+        shifted("integer", "/", 2)
+
+
 def test_a_float_field_is_compared_in_float32(load):
     single = TREE.replace('dataType="double"', 'dataType="float"')
     assert scores(load(single), x=[9.9999999], home="rent") == [5]
@@ -83,13 +116,13 @@ def test_a_float_field_is_compared_in_float32(load):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (TREE.replace("TreeModel", "MiningModel"), "MiningModel"),
+        (TREE.replace("TreeModel", "NeuralNetwork"), "NeuralNetwork"),
         (
             TREE.replace("returnLastPrediction", "returnNullPrediction"),
             "no prediction for some values of home",
         ),
         (
-            TREE.replace('"x" operator="lessThan" value="10"', '"home" operator="isMissing"'),
+            SCORECARD.replace('"x" operator="isMissing"', '"home" operator="isMissing"'),
             "joins the features",
         ),
         (
@@ -97,6 +130,8 @@ def test_a_float_field_is_compared_in_float32(load):
             "rescaleFactor",
         ),
         (REGRESSION.replace("NormDiscrete", "NormContinuous"), "NormContinuous"),
+        (REGRESSION.replace('"rents" dataType="double"', '"worth" dataType="double"'), "two definitions"),
+        (derived('<FieldRef field="x"/>', "integer"), "cast of x from double to integer"),
         (REGRESSION.replace('exponent="2"', 'exponent="4"'), "power with 4"),
         (
             REGRESSION.replace('<Value value="bad"/>', '<Value value="bad"/><Value value="fair"/>'),

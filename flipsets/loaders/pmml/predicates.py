@@ -1,22 +1,41 @@
 """PMML's predicates, as columns that are 1, 0, or NaN for unknown."""
 
-import math
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from flipsets.loaders.columns import Column, combine
-from flipsets.loaders.floats import below
+from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.pieces import step_curve
-from flipsets.loaders.pmml_fields import Fields, array, parts, unsupported
+from flipsets.loaders.pmml.elements import array, parts, unsupported
+from flipsets.loaders.pmml.fields import Fields
 from flipsets.models import UNDEFINED
 
-COMPARISONS = {
-    "equal": np.equal, "notEqual": np.not_equal, "lessThan": np.less, "lessOrEqual": np.less_equal,
-    "greaterThan": np.greater, "greaterOrEqual": np.greater_equal,
-}  # fmt: skip
+_INFINITIES = {"INF": ALWAYS, "-INF": -ALWAYS}  # exporters write these for a split on being missing
+
+
+class Inequality(NamedTuple):
+    """`field <= threshold`, or its opposite if not `at_most`."""
+
+    field: str
+    threshold: float
+    at_most: bool
+
+    def opposite(self) -> "Inequality":
+        return self._replace(at_most=not self.at_most)
+
+
+def inequality(fields: Fields, element: Element) -> Inequality | None:
+    """The predicate, if it puts a numeric field in order with a constant."""
+    name, operator, text = (element.get(key, "") for key in ("field", "operator", "value"))
+    is_order = operator in ("lessThan", "lessOrEqual", "greaterThan", "greaterOrEqual")
+    if not is_order or (kind := fields.type(name)) == "string":
+        return None
+    value = _INFINITIES.get(text) or fields.constant(text, kind)
+    threshold = float(below(value)) if operator in ("lessThan", "greaterOrEqual") else value
+    return Inequality(name, threshold, operator.startswith("less"))
 
 
 def first_match(fields: Fields, options: list[Element], unknown: int | None = None) -> Column | int:
@@ -30,13 +49,7 @@ def first_match(fields: Fields, options: list[Element], unknown: int | None = No
         return [*tests, True].index(True)
 
     def rule(truths: Any, _: Any) -> tuple[Any, float]:
-        rows = iter(truths)
-        table = np.array(
-            [
-                next(rows) if isinstance(t, Column) else np.full(truths.shape[1], float(t))
-                for t in [*tests, True]
-            ]
-        )
+        table = _table([*tests, True], truths)
         first = ((table == 1) | (np.isnan(table) & (unknown is not None))).argmax(axis=0)
         chosen = np.where(np.isnan(table[first, np.arange(len(first))]), unknown or 0, first)
         return np.where(np.isinf(truths).any(axis=0), UNDEFINED, chosen), 0.0
@@ -60,11 +73,9 @@ def predicate(fields: Fields, element: Element) -> Column | bool:
         )
         found = fields.among(name, texts)
         return found if operator in ("isIn", "equal") else found.affine(-1.0, 1.0)
-    if operator not in COMPARISONS or fields.type(name) == "string":
+    if (test := inequality(fields, element)) is None:
         raise unsupported(f"operator {operator} on {name}")
-    value = fields.constant(element.get("value"), fields.type(name))
-    edges = [below(value), value]
-    return fields[name].then(step_curve(edges, COMPARISONS[operator]([*edges, math.inf], value)))
+    return fields[name].then(step_curve([test.threshold], [test.at_most, not test.at_most]))
 
 
 def _compound(operator: str | None, operands: list[Column | bool]) -> Column | bool:
@@ -73,6 +84,7 @@ def _compound(operator: str | None, operands: list[Column | bool]) -> Column | b
     columns = [operand for operand in operands if isinstance(operand, Column)]
 
     def join(a: Any, b: Any) -> Any:
+        """Three-valued logic: an unknown operand matters only if the other does not decide."""
         if operator == "surrogate":
             return np.where(np.isnan(a), b, a)
         if operator == "xor":
@@ -81,10 +93,7 @@ def _compound(operator: str | None, operands: list[Column | bool]) -> Column | b
         return np.where((a == decisive) | (b == decisive), decisive, a + 0 * b)
 
     def rule(truths: Any, _: Any) -> tuple[Any, float]:
-        rows = iter(truths)
-        joined = reduce(
-            join, [next(rows) if isinstance(operand, Column) else float(operand) for operand in operands]
-        )
+        joined = reduce(join, _table(operands, truths))
         return np.where(np.isinf(truths).any(axis=0), UNDEFINED, joined), 0.0
 
     if not columns:
@@ -96,3 +105,9 @@ def _compound(operator: str | None, operands: list[Column | bool]) -> Column | b
     ):
         return columns[0].fill(UNDEFINED)  # the stand-ins read other features, so such rows are refused
     return combine(columns, rule)
+
+
+def _table(tests: list[Column | bool], truths: Any) -> Any:
+    """The truth of each test in each cell, given `truths` for the tests that are not constant."""
+    rows, cells = iter(truths), truths.shape[1]
+    return np.array([next(rows) if isinstance(t, Column) else np.full(cells, float(t)) for t in tests])
