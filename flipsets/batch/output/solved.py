@@ -72,7 +72,7 @@ class Solved(ABC):
             return self.result(key)
         row = range(len(self))[key]
         first, end = self._line_starts[row : row + 2].tolist()
-        return rebuild(
+        return _rebuild(
             self.problem,
             self.table("results").row(row, named=True),
             self.table("applicants").row(row, named=True),
@@ -98,7 +98,7 @@ def applicants_of(table: pl.DataFrame, problem: Problem) -> Applicants:
     return to_applicants(Chunk(table.to_dict(), len(table)), problem.columns)
 
 
-def rebuild(
+def _rebuild(
     problem: Problem,
     summary: Mapping[str, Any],
     cells: Mapping[str, Cell],
