@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ from flipsets.errors import DataError, FlipsetsError, suggest
 from flipsets.explanations import Explanation, explain_many
 from flipsets.models import Trees
 
+Analysis = Literal["responsiveness", "explanations", "cutoffs"]
 #: How many applicants each analysis that solves or scores them again takes, with an additive model.
 _SAMPLES = {"responsiveness": 5000, "explanations": 1000, "cutoffs": 3000}
 #: Trees with more nodes than this get a sample that is smaller in proportion.
@@ -68,8 +69,8 @@ class Audit:
             raise DataError(f"no row has the id {id!r}; ids are in the first column of the results")
         return found["row"].to_numpy()
 
-    def sampled(self, analysis: str) -> Ints:
-        """The rows that "responsiveness", "explanations" or "cutoffs" covers."""
+    def sampled(self, analysis: Analysis) -> Ints:
+        """The rows that an analysis covers."""
         who = {"responsiveness": IS_DENIED, "explanations": pl.col("status") == "infeasible"}
         size, form = _SAMPLES[analysis], self.problem.model.form
         if isinstance(form, Trees):
@@ -81,11 +82,11 @@ class Audit:
 
     def shares(self, by: str | None = None) -> pl.DataFrame:
         """Counts by status, and the shares of the denied with recourse, proved without, and undecided."""
-        return _each(self.levels(by), groups.shares)
+        return _by_level(self.levels(by), groups.shares)
 
     def costs(self, by: str | None = None) -> pl.DataFrame:
         """The distribution of the cheapest plan's cost."""
-        return _each(self.levels(by), groups.costs)
+        return _by_level(self.levels(by), groups.costs)
 
     def disparities(self, by: str) -> pl.DataFrame:
         """Gaps in recourse and in mean cost against the largest level; `matched` is within score bands."""
@@ -112,6 +113,7 @@ class Audit:
 
     @cached_property
     def explanations(self) -> dict[int, Explanation]:
+        """By row, for the sample of those without recourse."""
         return self.explain(self.sampled("explanations"))
 
     def verdicts(self, by: str | None = None) -> pl.DataFrame:
@@ -151,11 +153,14 @@ class Audit:
         """The shares and the median cost at other cut-offs, in the units that `approve` is stated in."""
         rows = self.sampled("cutoffs")
         people, frames = self.levels(by)[rows], []
-        values = values or nearby_cutoffs(self.problem, self.people["score"].drop_nulls().to_numpy())
+        if values is None or not len(values):
+            values = nearby_cutoffs(self.problem, self.people["score"].drop_nulls().to_numpy())
         sweep(self.evidence.solvable, self.evidence.applicants.take(rows), map(float, values), self._swept)
         for value in values:
             moved = people.with_columns(self._swept[value])
-            lines = _each(moved, lambda part: {**groups.shares(part), "median_cost": part["cost"].median()})
+            lines = _by_level(
+                moved, lambda part: {**groups.shares(part), "median_cost": part["cost"].median()}
+            )
             frames.append(lines.insert_column(1, pl.lit(float(value)).alias("cutoff")))
         swept = pl.concat(frames).sort("level", "cutoff")
         priced = self.evidence.solvable is self.problem
@@ -171,6 +176,7 @@ class Audit:
 
     @cached_property
     def attributions(self) -> Reasons:
+        """The principal reasons of everyone whose score fails; with TreeSHAP, of a sample."""
         return self.reasons_of(self.people["row"].to_numpy(), self._sample)
 
     def reasons(self, most: int = 4) -> pl.DataFrame:
@@ -195,7 +201,7 @@ class Audit:
         return compare(old.evidence if isinstance(old, Audit) else Evidence(old), self.evidence)
 
 
-def _each(people: pl.DataFrame, summary: Callable[[pl.DataFrame], dict[str, Any]]) -> pl.DataFrame:
+def _by_level(people: pl.DataFrame, summary: Callable[[pl.DataFrame], dict[str, Any]]) -> pl.DataFrame:
     lines = [{"level": level, **summary(part)} for level, part in groups.parts(people)]
     frame = groups.table(lines) if lines else groups.table([{"level": "", **summary(people)}]).clear()
     return frame.cast({"level": people["level"].dtype})

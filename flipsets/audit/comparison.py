@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from flipsets.audit.evidence import Evidence
-from flipsets.audit.responsiveness import judge, resting
+from flipsets.audit.trying import keeps_rules, no_action
 from flipsets.errors import DataError
 from flipsets.replay import replay
 from flipsets.space.evaluation import Evaluation
@@ -71,10 +71,11 @@ def compare(old: Evidence, new: Evidence) -> Comparison:
 
 
 def _verdicts(new: Evidence, lines: pl.DataFrame) -> list[str]:
+    """A verdict for each `plan` of some action lines."""
     problem, variables = new.solvable, new.solvable.space.variables
     plan = lines["plan"].to_numpy() - lines["plan"][0]
     owners = new.applicants.take(lines["new_row"].filter(lines["plan"].is_first_distinct()).to_numpy())
-    own, targets = resting(problem, owners), new.encode(lines["feature"], lines["to"]).to_numpy()
+    own, targets = no_action(problem, owners), new.encode(lines["feature"], lines["to"]).to_numpy()
     allowed = np.ones(len(owners), bool)
     allowed[plan[~lines["feature"].is_in([variable.name for variable in variables]).to_numpy()]] = False
     with np.errstate(all="ignore"):
@@ -86,7 +87,7 @@ def _verdicts(new: Evidence, lines: pl.DataFrame) -> list[str]:
             fine = (values == owners.values[variable.index]) | (listed & variable.allows(today, values))
             allowed[plan[mine]] &= fine[plan[mine]]
         acted = {variable.index: values for variable, values in zip(variables, own, strict=True)}
-        allowed &= judge(problem, Evaluation(problem.columns, owners.values, acted), decision=False)[1]
+        allowed &= keeps_rules(problem, Evaluation(problem.columns, owners.values, acted)).possibly
     works = np.zeros(len(owners), bool)
     works[allowed] = replay(problem, owners, np.flatnonzero(allowed), own[:, allowed]).accepted
     verdicts: list[str] = np.select([works, allowed], ["works", "not_approved"], "not_allowed").tolist()

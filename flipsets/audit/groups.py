@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from flipsets.audit.statistics import SMALL, Estimate, banded_gap, median, score_bands, share, share_gap
+from flipsets.audit.statistics import (
+    SMALL,
+    Estimate,
+    Tally,
+    banded_gap,
+    median,
+    score_bands,
+    share,
+    share_gap,
+)
 from flipsets.results import Status
 from flipsets.spec import show
 
@@ -47,7 +56,7 @@ def table(lines: list[dict[str, Any]]) -> pl.DataFrame:
     return pl.DataFrame(lines, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
 
-def named(name: str, estimate: Estimate) -> dict[str, float | None]:
+def _named(name: str, estimate: Estimate) -> dict[str, float | None]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
 
 
@@ -55,9 +64,9 @@ def _count(people: pl.DataFrame, status: Status) -> int:
     return int((people["status"] == status.value).sum())
 
 
-def _recourse(people: pl.DataFrame) -> tuple[int, int, int]:
+def _recourse(people: pl.DataFrame) -> Tally:
     found, proved, undecided = (_count(people, status) for status in DENIED)
-    return found, found + proved + undecided, undecided
+    return Tally(found, found + proved + undecided, undecided)
 
 
 def shares(people: pl.DataFrame) -> dict[str, Any]:
@@ -68,9 +77,9 @@ def shares(people: pl.DataFrame) -> dict[str, Any]:
         **{status.value: _count(people, status) for status in Status},
         "denied": denied,
         "infeasible_frozen": len(people.filter(IS_FROZEN)),
-        **named("recourse_share", share(found, denied, undecided)),
-        **named("infeasible_share", share(denied - found - undecided, denied, undecided)),
-        **named("none_found_share", share(undecided, denied)),
+        **_named("recourse_share", share(found, denied, undecided)),
+        **_named("infeasible_share", share(denied - found - undecided, denied, undecided)),
+        **_named("none_found_share", share(undecided, denied)),
         "small": denied < SMALL,
     }
 
@@ -83,7 +92,7 @@ def costs(people: pl.DataFrame) -> dict[str, Any]:
         "people": len(values),
         "not_optimal": int((~people["optimal"]).sum()),
         "mean": values.mean(),
-        **named("median", median(values.to_numpy())),
+        **_named("median", median(values.to_numpy())),
         **{name: values.quantile(q, "linear") for name, q in quantiles.items()},
         "small": len(values) < SMALL,
     }
@@ -102,10 +111,10 @@ def disparities(people: pl.DataFrame) -> pl.DataFrame:
         return {
             "level": level,
             "reference": name,
-            **named("recourse_gap", share_gap(_recourse(part), _recourse(reference))),
-            **named("matched_recourse_gap", _matched_recourse(part, reference)),
-            **named("cost_gap", _cost_gap(part, reference, "pooled")),
-            **named("matched_cost_gap", _cost_gap(part, reference, "band")),
+            **_named("recourse_gap", share_gap(_recourse(part), _recourse(reference))),
+            **_named("matched_recourse_gap", _matched_recourse(part, reference)),
+            **_named("cost_gap", _cost_gap(part, reference, "pooled")),
+            **_named("matched_cost_gap", _cost_gap(part, reference, "band")),
             "small": min(len(part), len(reference)) < SMALL,
             "small_for_cost": with_recourse < SMALL,
         }
@@ -115,6 +124,8 @@ def disparities(people: pl.DataFrame) -> pl.DataFrame:
 
 
 def _matched_recourse(part: pl.DataFrame, reference: pl.DataFrame) -> Estimate:
+    """The interval's low end counts the undecided against `part`, and its high end for it."""
+
     def gap(undecided_here: bool, undecided_there: bool) -> Estimate:
         a, b = (
             ((side["status"] != "infeasible") if hopeful else (side["status"] == "recourse")).to_numpy() * 1.0
@@ -128,5 +139,5 @@ def _matched_recourse(part: pl.DataFrame, reference: pl.DataFrame) -> Estimate:
 def _cost_gap(part: pl.DataFrame, reference: pl.DataFrame, bands: str) -> Estimate:
     a, b = part.drop_nulls("cost"), reference.drop_nulls("cost")
     return banded_gap(
-        a["cost"].to_numpy(), a[bands].to_numpy(), b["cost"].to_numpy(), b[bands].to_numpy(), False
+        a["cost"].to_numpy(), a[bands].to_numpy(), b["cost"].to_numpy(), b[bands].to_numpy(), binary=False
     )

@@ -7,6 +7,7 @@ from flipsets.audit.evidence import Evidence
 from flipsets.costs import rank
 
 DIRECTIONS = ("increase", "decrease", "switch", "supply")
+_INCREASE, _DECREASE, _SWITCH, _SUPPLY = range(len(DIRECTIONS))
 
 
 def directed(evidence: Evidence) -> pl.DataFrame:
@@ -22,9 +23,11 @@ def directed(evidence: Evidence) -> pl.DataFrame:
         old, new, feature = olds[mine], news[mine], variable.feature
         change = rank(feature, new) - rank(feature, old)
         unordered = np.isnan(change) | (feature.type == "category")
-        direction[mine] = np.select([~variable.column.usable(old), unordered, change < 0], [3, 2, 1], 0)
+        direction[mine] = np.select(
+            [~variable.column.usable(old), unordered, change < 0], [_SUPPLY, _SWITCH, _DECREASE], _INCREASE
+        )
         if feature.type in ("real", "integer"):
-            move[mine] = np.where(direction[mine] < 2, np.abs(change), np.nan)
+            move[mine] = np.where(direction[mine] <= _DECREASE, np.abs(change), np.nan)
     return actions.with_columns(
         direction=pl.Series(DIRECTIONS).gather(direction), move=pl.Series(move, nan_to_null=True)
     )

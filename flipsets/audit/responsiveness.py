@@ -3,7 +3,8 @@
 import numpy as np
 
 from flipsets.applicants import Applicants
-from flipsets.arrays import Bools, Floats
+from flipsets.arrays import Floats
+from flipsets.audit.trying import is_approved, keeps_rules, no_action
 from flipsets.problem import Problem
 from flipsets.replay import replay
 from flipsets.space.evaluation import Evaluation
@@ -14,12 +15,7 @@ MOST_MOVES = 200
 _CELLS = 50_000  # (applicant, move) pairs evaluated at once
 
 
-def resting(problem: Problem, applicants: Applicants) -> Floats:
-    """`own[variable, row]` when nobody does anything."""
-    return applicants.values[[variable.index for variable in problem.space.variables]]
-
-
-def moves(problem: Problem, applicants: Applicants, variable: Variable) -> Floats:
+def _moves(problem: Problem, applicants: Applicants, variable: Variable) -> Floats:
     """`[row, move]`: the values to try for each applicant; NaN where the feature's own limits forbid one."""
     today = Evaluation(problem.columns, applicants.values[:, :, None])
     shape = (len(applicants), 1)
@@ -34,16 +30,6 @@ def moves(problem: Problem, applicants: Applicants, variable: Variable) -> Float
             values = np.where(variable.column.usable(today.old[variable.index]), values, variable.filled)
         values[:, 1:][values[:, 1:] == values[:, :-1]] = np.nan
     return np.where(variable.allows(today, values), values, np.nan)
-
-
-def judge(problem: Problem, evaluation: Evaluation, *, decision: bool) -> tuple[Bools, Bools]:
-    """Where the requirements of the decision, or else those of the action set, surely and possibly hold."""
-    surely = possibly = np.ones((), bool)
-    for requirement in problem.space.requirements:
-        if (requirement.kind in ("score", "knock_out")) == decision:
-            sure, possible = evaluation.holds(requirement)
-            surely, possibly = surely & sure, possibly & possible
-    return surely, possibly
 
 
 def responsiveness(problem: Problem, applicants: Applicants) -> Floats:
@@ -63,17 +49,15 @@ def responsiveness(problem: Problem, applicants: Applicants) -> Floats:
 
 def _shares(problem: Problem, applicants: Applicants, k: int) -> Floats:
     variable = problem.space.variables[k]
-    values = moves(problem, applicants, variable)
+    values = _moves(problem, applicants, variable)
     tried, old = values == values, applicants.values[:, :, None]
     after = Evaluation(problem.columns, old, {variable.index: np.where(tried, values, old[variable.index])})
-    (allowed, maybe_allowed), (approved, maybe_approved) = (
-        judge(problem, after, decision=part) for part in (False, True)
-    )
-    flips = tried & allowed & approved
-    owner, move = np.nonzero(tried & maybe_allowed & maybe_approved & ~flips)
+    allowed, approved = keeps_rules(problem, after), is_approved(problem, after)
+    flips = tried & allowed.surely & approved.surely
+    owner, move = np.nonzero(tried & allowed.possibly & approved.possibly & ~flips)
     if len(owner):  # too close for floats to tell
-        own = resting(problem, applicants)[:, owner]
+        own = no_action(problem, applicants)[:, owner]
         own[k] = values[owner, move]
         flips[owner, move] = replay(problem, applicants, owner, own).accepted
-    share: Floats = flips.sum(axis=1) / (tried & maybe_allowed).sum(axis=1)
+    share: Floats = flips.sum(axis=1) / (tried & allowed.possibly).sum(axis=1)
     return share

@@ -21,6 +21,14 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
+class Tally(NamedTuple):
+    """`hits` of `total`, of whom `undecided` more might be hits."""
+
+    hits: int
+    total: int
+    undecided: int
+
+
 def wilson(count: int, total: int) -> tuple[float, float]:
     """Wilson's score interval for a share."""
     if not total:
@@ -37,17 +45,23 @@ def share(count: int, total: int, undecided: int = 0) -> Estimate:
     return Estimate(count / total, wilson(count, total)[0], wilson(count + undecided, total)[1])
 
 
-def share_gap(first: tuple[int, int, int], second: tuple[int, int, int]) -> Estimate:
-    """The first share minus the second, each given as for `share`, with Newcombe's hybrid score interval."""
-    (a, m, open_a), (b, n, open_b) = first, second
-    if not m or not n:
+def share_gap(first: Tally, second: Tally) -> Estimate:
+    """The first share minus the second, with Newcombe's hybrid score interval."""
+    if not first.total or not second.total:
         return Estimate()
 
-    def least(x: int, of_x: int, y: int, of_y: int) -> float:
-        p, q = x / of_x, y / of_y
-        return p - q - math.hypot(p - wilson(x, of_x)[0], wilson(y, of_y)[1] - q)
+    def least(ahead: Tally, behind: Tally) -> float:
+        """The low end of `ahead - behind`, with the undecided all counted for `behind`."""
+        most_behind = behind.hits + behind.undecided
+        p, q = ahead.hits / ahead.total, most_behind / behind.total
+        return (
+            p
+            - q
+            - math.hypot(p - wilson(ahead.hits, ahead.total)[0], wilson(most_behind, behind.total)[1] - q)
+        )
 
-    return Estimate(a / m - b / n, least(a, m, b + open_b, n), -least(b, n, a + open_a, m))
+    gap = first.hits / first.total - second.hits / second.total
+    return Estimate(gap, least(first, second), -least(second, first))
 
 
 def median(values: Floats) -> Estimate:

@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> int:
 
     from flipsets.audit import Audit
     from flipsets.report.display import render
-    from flipsets.report.page import tampering
+    from flipsets.report.provenance import tampering
 
     audit = Audit(arguments.folder, sample=arguments.sample, reasons=arguments.reasons or "auto")
     if warning := tampering(audit):

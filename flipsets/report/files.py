@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import jinja2
 from markupsafe import Markup
 
 from flipsets.audit import Audit
+from flipsets.batch.output.files import replacing
 from flipsets.errors import DataError
 from flipsets.report.text import plural
 from flipsets.report.wording import formatted
@@ -51,16 +52,12 @@ def destination(audit: Audit, path: Location | None, name: str, *suffixes: str) 
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` only when it is whole."""
-    draft = path.with_name(f".flipsets-{os.getpid()}.draft")
+def writing_document(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` when it is whole. A failure to write is one line."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as file:
+            yield file
     except OSError as error:
         raise DataError(f"{path}: cannot be written: {error.strerror}; choose another place") from None
 
@@ -78,6 +75,6 @@ def write_page(path: Path, template: str, context: Mapping[str, Any], *, scripte
         policy.append(f"{kind}-src 'sha256-{digest}'")
         inlined[kind] = Markup(source)
     page = environment.get_template(template).render(**context, **inlined, policy="; ".join(policy))
-    with replacing(path) as draft:
-        draft.write_bytes(page.encode(errors="replace"))
+    with writing_document(path) as file:
+        file.write(page.encode(errors="replace"))
     return path

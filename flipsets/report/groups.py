@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -21,13 +21,19 @@ _GAPS = {
 }
 
 
+class Level(NamedTuple):
+    name: str
+    people: int | None  # behind its shares
+    too_few: bool
+
+
 @dataclass(frozen=True)
 class Matrix:
+    """One statistic, with a line for each `subject` and a column for each level."""
+
     title: str
     subject: str
-    levels: Sequence[
-        tuple[str, int | None, bool]
-    ]  # name, the people behind its shares, and if they are too few
+    levels: Sequence[Level]
     lines: list[tuple[str, list[str]]]
 
 
@@ -78,7 +84,7 @@ def _matrices(sections: Sections, by: str, shares: pl.DataFrame) -> Iterator[Mat
             (key, [formatted(cells.get((level, key), absent[level]), "share") for level in levels])
             for key in map(name, order[:_MOST_LINES])
         ]
-        heads = [(level, counts.get(level, 0), counts.get(level, 0) < SMALL) for level in levels]
+        heads = [Level(level, counts.get(level, 0), counts.get(level, 0) < SMALL) for level in levels]
         return Matrix(
             title + (f" (the top {_MOST_LINES})" if order[_MOST_LINES:] else ""), subject, heads, lines
         )
@@ -112,15 +118,16 @@ def _matrices(sections: Sections, by: str, shares: pl.DataFrame) -> Iterator[Mat
             sections.responsiveness, frame["level", "examined"],
         )  # fmt: skip
     if sections.cutoffs:
-        cells = {
-            (
-                line["level"],
-                line["cutoff"],
-            ): f"{formatted(line['recourse_share'], 'share')} of {line['denied']:,}"
-            + (" (too few)" if 0 < line["denied"] < SMALL else "")
-            for line in audit.cutoffs(by).to_dicts()
-        }
-        cutoffs = [line["cutoff"] for line in sections.cutoffs]
-        lines = [(show(cutoff), [cells[level, cutoff] for level in levels]) for cutoff in cutoffs]
-        heads = [(level, None, False) for level in levels]
-        yield Matrix("Recourse among the denied as the cut-off moves", "Cut-off", heads, lines)
+        yield _cutoff_matrix(sections, by, levels)
+
+
+def _cutoff_matrix(sections: Sections, by: str, levels: list[str]) -> Matrix:
+    def cell(line: Line) -> str:
+        few = " (too few)" if 0 < line["denied"] < SMALL else ""
+        return f"{formatted(line['recourse_share'], 'share')} of {line['denied']:,}{few}"
+
+    cells = {(line["level"], line["cutoff"]): cell(line) for line in sections.audit.cutoffs(by).to_dicts()}
+    cutoffs = [line["cutoff"] for line in sections.cutoffs]
+    lines = [(show(cutoff), [cells[level, cutoff] for level in levels]) for cutoff in cutoffs]
+    heads = [Level(level, None, False) for level in levels]
+    return Matrix("Recourse among the denied as the cut-off moves", "Cut-off", heads, lines)

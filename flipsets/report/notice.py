@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from flipsets.errors import DataError
-from flipsets.report.dossiers import Dossiers
+from flipsets.report.applicant_pages import ApplicantPages
 from flipsets.report.files import Location, audit_of, destination, write_page
 from flipsets.report.text import listing
 
@@ -19,12 +19,12 @@ def write_notice(run: Any, id: str | int, path: Location | None = None) -> Path:
         raise DataError(f"the row with id {str(id)!r} is {person['status']}; a notice is for a denial")
     target = destination(audit, path, f"notice-{quote(str(id), safe='')}.html")
     fails = audit.problem.decision.condition in person["failed"]
-    dossiers = Dossiers(audit, [audit.reasons_of(rows)] if fails and audit.method else [], {})
+    pages = ApplicantPages(audit, [audit.reasons_of(rows)] if fails and audit.method else [], {})
     context = {
         "id": person["id"],
         "status": person["status"],
-        "page": dossiers.of(rows)[0],
-        "frozen": listing([dossiers.words.label(name) for name in person["frozen"]]),
+        "page": pages.of(rows)[0],
+        "frozen": listing([pages.words.label(name) for name in person["frozen"]]),
         "several_frozen": len(person["frozen"]) > 1,
     }
     return write_page(target, "notice.html", context, scripted=False)

@@ -7,9 +7,9 @@ from urllib.parse import quote
 import numpy as np
 
 from flipsets.arrays import Bools, Floats
-from flipsets.audit.responsiveness import judge
+from flipsets.audit.trying import keeps_rules
 from flipsets.errors import FlipsetsError, missing_extra, suggest
-from flipsets.report.files import Location, audit_of, destination, replacing
+from flipsets.report.files import Location, audit_of, destination, writing_document
 from flipsets.report.text import visible
 from flipsets.report.wording import Wording, brief
 from flipsets.results import Result
@@ -85,7 +85,7 @@ def regions(result: Result, x: str, y: str) -> tuple[list[_Axis], Bools, Bools]:
         approved = np.ones((_RESOLUTION, _RESOLUTION), bool)
         for requirement in problem.space.decision:
             approved &= drawn.holds(requirement)[0]
-        allowed = judge(problem, _grid(result, today, axes, reach), decision=False)[1]
+        allowed = keeps_rules(problem, _grid(result, today, axes, reach)).possibly
     return axes, approved, np.broadcast_to(allowed, (len(reach[1]), len(reach[0])))
 
 
@@ -103,8 +103,8 @@ def write_plot(run: Any, id: str | int, x: str, y: str, path: Location | None = 
     target = destination(audit, path, f"plot-{quote(str(id), safe='')}.png", ".svg", ".pdf")
     figure = pyplot.Figure(figsize=_SIZE, layout="constrained")
     plot_flipset(audit.evidence.run.result(id), x, y, figure.subplots())
-    with replacing(target) as draft:
-        figure.savefig(draft, format=target.suffix[1:].lower(), dpi=150)
+    with writing_document(target) as file:
+        figure.savefig(file, format=target.suffix[1:].lower(), dpi=150)
     return target
 
 

@@ -1,20 +1,16 @@
 """The audit's frames as the lines that the report shows, each analysis with a note of whom it covers."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
-import polars as pl
-
-from flipsets.audit import Audit, Comparison
+from flipsets.audit import Audit
 from flipsets.audit.responsiveness import MOST_MOVES
-from flipsets.audit.statistics import SMALL
 from flipsets.errors import FlipsetsError
 from flipsets.explanations import Verdict
-from flipsets.report.text import plural
-from flipsets.report.wording import HEADINGS, Wording, formatted
+from flipsets.report.wording import Wording, formatted
 
 Line = dict[str, Any]
-_MOST_NAMED = 50
 VERDICTS = {
     Verdict.TIGHT_LIMITS: "Wider limits on their actions would give recourse",
     Verdict.KNOCKED_OUT: "A knock-out rule excludes them",
@@ -50,19 +46,20 @@ class Sections:
         ]
         self.verdicts: list[Line] = []
         self.coverage: dict[str, str] = {}
-        self.reasons, self.limits, self.responsiveness, self.cutoffs = map(
-            self._attempt, ("reasons", "limits", "responsiveness", "cutoffs")
-        )
+        self.reasons = self._attempt("reasons", self._reasons)
+        self.limits = self._attempt("limits", self._limits)
+        self.responsiveness = self._attempt("responsiveness", self._responsiveness)
+        self.cutoffs = self._attempt("cutoffs", self._cutoffs)
 
     @property
     def method(self) -> str:
         """How principal reasons were found, for an applicant's page."""
         return self.audit.attributions.method if self.reasons else self.coverage["reasons"]
 
-    def _attempt(self, name: str) -> list[Line]:
+    def _attempt(self, name: str, analysis: Callable[[], tuple[list[Line], str]]) -> list[Line]:
         lines: list[Line] = []
         try:
-            lines, self.coverage[name] = getattr(self, f"_{name}")()
+            lines, self.coverage[name] = analysis()
         except FlipsetsError as error:
             self.coverage[name] = f"Not available: {error}."
         return lines
@@ -87,11 +84,8 @@ class Sections:
         return self.words.label(name) if name in self.audit.problem.model.features else name
 
     def _reasons(self) -> tuple[list[Line], str]:
-        lines, found, problem = (
-            self.audit.reason_shares().to_dicts(),
-            self.audit.attributions,
-            self.audit.problem,
-        )
+        lines = self.audit.reason_shares().to_dicts()
+        found, problem = self.audit.attributions, self.audit.problem
         for line in lines:
             name = line["reason"]
             line["label"] = self.reason_label(name)
@@ -119,10 +113,8 @@ class Sections:
         return self.audit.responsiveness().to_dicts(), f"{note} A person with no such move counts as 0."
 
     def _cutoffs(self) -> tuple[list[Line], str]:
-        examined, valid = (
-            len(self.audit.sampled("cutoffs")),
-            self.shares["applicants"] - self.shares["invalid"],
-        )
+        examined = len(self.audit.sampled("cutoffs"))
+        valid = self.shares["applicants"] - self.shares["invalid"]
         note = _covers(examined, valid, "valid applicants")
         if examined < valid:
             note += " So today's line can differ from the findings."
@@ -143,40 +135,3 @@ def _covers(examined: int, total: int, who: str) -> str:
     if examined >= total:
         return f"This covers all {total:,} {who}."
     return f"This covers a random sample (seed 0) of {examined:,} of the {total:,} {who}; {_MORE}."
-
-
-def changes_since(comparison: Comparison, name: str) -> Line:
-    """The section on an earlier run."""
-    counts = {(old, new): people for old, new, people in comparison.transitions.iter_rows()}
-    lost, broken, people = comparison.lost, comparison.broken, comparison.people
-    stranded = comparison.plans.group_by("id").agg(none=(pl.col("verdict") != "works").all())["none"].sum()
-    summary = (
-        f"Of {plural(len(people), 'applicant')} in both runs, {len(lost):,} lost recourse and "
-        f"{len(comparison.gained):,} gained it."
-    )
-    if newly := counts.get(("approved", "infeasible")):
-        summary += f" Another {newly:,} went from approved to no recourse."
-    if unsure := counts.get(("recourse", "none_found")):
-        summary += f" For {unsure:,} who had recourse it is now undecided."
-    summary += (
-        f" Of {plural(len(comparison.plans), 'old plan')}, {len(broken):,} would no longer work, "
-        f"which leaves {plural(int(stranded), 'applicant')} with no old plan that does."
-    )
-    note = "Each old plan's required values were replayed on this run's data, action set and model."
-    if comparison.only_old or comparison.only_new:
-        note += (
-            f" Left out: {comparison.only_old:,} ids only in the old run, {comparison.only_new:,} only here."
-        )
-    if max(len(lost), len(broken)) > _MOST_NAMED:
-        note += f" Each list shows its first {_MOST_NAMED}; `--workbook` with `--against` holds them all."
-    if len(people) < SMALL:
-        note += " These are too few people to judge by."
-    return {
-        "name": name,
-        "summary": summary,
-        "note": note,
-        "counts": counts,
-        "statuses": [status.value for status in HEADINGS if any(status in pair for pair in counts)],
-        "lost": lost["id"].head(_MOST_NAMED).to_list(),
-        "broken": broken.head(_MOST_NAMED).to_dicts(),
-    }

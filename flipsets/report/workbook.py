@@ -9,11 +9,12 @@ import xlsxwriter
 
 from flipsets.audit import Audit
 from flipsets.report import assumptions
-from flipsets.report.files import Location, audit_of, destination, replacing
+from flipsets.report.changes import changes_since
+from flipsets.report.files import Location, audit_of, destination, writing_document
 from flipsets.report.findings import findings, headline
 from flipsets.report.groups import group_section
-from flipsets.report.page import provenance, tampering, verify_command
-from flipsets.report.sections import Sections, changes_since
+from flipsets.report.provenance import provenance, tampering, verify_command
+from flipsets.report.sections import Sections
 
 #: A longer table goes on in further sheets.
 SHEET_ROWS = 1_048_575
@@ -25,7 +26,7 @@ def write_workbook(run: Any, path: Location | None = None, *, against: Any = Non
     audit = audit_of(run)
     target = destination(audit, path, "report.xlsx")
     tables = list(_tables(audit, against))
-    with replacing(target) as draft, draft.open("wb") as file:
+    with writing_document(target) as file:
         book = xlsxwriter.Workbook(
             file, {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}
         )
@@ -105,10 +106,8 @@ def _stacked(statistic: Callable[[Any], pl.DataFrame], groups: list[Any]) -> pl.
 def _write_sheet(book: Any, name: str, frame: pl.DataFrame) -> None:
     sheet = book.add_worksheet(name)
     heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#F5F7F9"})
-    share, prose = (
-        book.add_format({"num_format": "0.0%"}),
-        book.add_format({"text_wrap": True, "valign": "top"}),
-    )
+    share = book.add_format({"num_format": "0.0%"})
+    prose = book.add_format({"text_wrap": True, "valign": "top"})
     plain = book.add_format()
 
     def write_text(row: int, column: int, text: str, *style: Any) -> None:
@@ -129,13 +128,8 @@ def _write_sheet(book: Any, name: str, frame: pl.DataFrame) -> None:
             column, column, width, prose if "topic" in frame.columns else share if is_share else None
         )
         write_text(0, column, cells.name, heading)
-        writers.append(
-            write_text
-            if is_text
-            else sheet.write_boolean
-            if cells.dtype == pl.Boolean
-            else sheet.write_number
-        )
+        write_value = sheet.write_boolean if cells.dtype == pl.Boolean else sheet.write_number
+        writers.append(write_text if is_text else write_value)
     for row, values in enumerate(frame.iter_rows(), 1):
         for column, value in enumerate(values):
             if value is not None:

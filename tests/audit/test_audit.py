@@ -128,6 +128,7 @@ def test_other_cutoffs(audit):
         "cutoff", "denied", "recourse", "infeasible", "median_cost"
     )
     assert swept.rows() == [(7, 3, 3, 0, 3), (10, 5, 3, 2, 2), (13, 7, 4, 3, 4)]
+    assert audit.cutoffs(values=np.array([7, 10, 13])).select(swept.columns).equals(swept)
     assert audit.cutoffs("region", [13])["recourse"].to_list() == [3, 1, 0]
     assert audit.cutoffs()["cutoff"].to_list() == [8.5, 9, 9.5, 10, 10.5, 11, 11.5]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from flipsets.audit import statistics
-from flipsets.audit.statistics import Estimate
+from flipsets.audit.statistics import Estimate, Tally
 
 
 def near(*values):
@@ -29,13 +29,13 @@ def test_undecided_rows_widen_the_interval_but_not_the_share():
 def test_a_gap_between_shares_matches_statsmodels(a, m, b, n):
     proportion = pytest.importorskip("statsmodels.stats.proportion")
     expected = proportion.confint_proportions_2indep(a, m, b, n, method="newcomb")
-    assert statistics.share_gap((a, m, 0), (b, n, 0)) == near(a / m - b / n, *expected)
+    assert statistics.share_gap(Tally(a, m, 0), Tally(b, n, 0)) == near(a / m - b / n, *expected)
 
 
 def test_a_gap_allows_for_the_undecided_on_both_sides():
-    gap = statistics.share_gap((50, 70, 6), (48, 80, 4))
-    assert gap.low == statistics.share_gap((50, 70, 0), (52, 80, 0)).low
-    assert gap.high == statistics.share_gap((56, 70, 0), (48, 80, 0)).high
+    gap = statistics.share_gap(Tally(50, 70, 6), Tally(48, 80, 4))
+    assert gap.low == statistics.share_gap(Tally(50, 70, 0), Tally(52, 80, 0)).low
+    assert gap.high == statistics.share_gap(Tally(56, 70, 0), Tally(48, 80, 0)).high
 
 
 def test_the_medians_interval_is_a_pair_of_order_statistics():

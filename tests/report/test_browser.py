@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from flipsets.report import listing, write_notice, write_report
+from flipsets.report import applicant_list, write_notice, write_report
 from tests.report.markup import MARKUP
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -124,7 +124,7 @@ def test_markup_stays_text(visit, marked, tmp_path):
 
 def test_what_does_not_fit_is_said_and_can_be_asked_for(visit, folder, tmp_path, monkeypatch):
     for name, value in {"MOST_LISTED": 4, "MOST_LINES": 1, "_BLOCK": 2}.items():
-        monkeypatch.setattr(listing, name, value)
+        monkeypatch.setattr(applicant_list, name, value)
     with visit(write_report(folder, tmp_path / "report.html", applicants=["g"])) as page:
         expect(page.locator("h1")).to_contain_text("3 of 6")
         expect(page.locator("#applicants")).to_contain_text(

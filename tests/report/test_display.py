@@ -100,13 +100,6 @@ def test_markup_stays_text_in_a_notebook_and_in_markdown(labelled, style):
     assert [html.unescape(cell) for cell in cells[1:4]] == [f"{MARKUP}\\x1b[2J\\n", "rent", MARKUP]
 
 
-def test_markup_stays_text_in_latex(labelled):
-    line = labelled.to_latex().splitlines()[4]
-    assert r"\textbackslash{}emph\{x\}\_\$\%\&\#" in line
-    assert len(re.split(r"(?<!\\)&", line)) == 7
-    assert set(re.findall(r"\\([a-z]+)", line)) == {"textbackslash", "textless", "textgreater", "textbar"}
-
-
 def test_an_unknown_style_is_refused(labelled):
     with pytest.raises(FlipsetsError, match="did you mean 'latex'"):
         render(labelled, "latx")

@@ -14,10 +14,10 @@ from flipsets.audit.reasons import Reasons
 from flipsets.explanations import Explanation
 from flipsets.report.wording import Wording, brief, standing
 
-Dossier = dict[str, Any]
+Page = dict[str, Any]
 
 
-class Dossiers:
+class ApplicantPages:
     """`reasons` and `explanations` cover whichever applicants were analysed."""
 
     def __init__(self, audit: Audit, reasons: list[Reasons], explanations: Mapping[int, Explanation]) -> None:
@@ -33,10 +33,10 @@ class Dossiers:
         numeric = cell is not None and self.audit.problem.columns[self._index[name]].levels is None
         return self.words.value(name, float(cell) if numeric else cell, exact=exact)
 
-    def of(self, rows: Ints) -> list[Dossier]:
+    def of(self, rows: Ints) -> list[Page]:
         chosen = pl.col("row").is_in(pl.Series(rows).implode())
         people = self.audit.people[rows].filter(pl.col("status") != "approved")
-        pages: dict[int, Dossier] = {row: {} for row in rows.tolist()}
+        pages: dict[int, Page] = {row: {} for row in rows.tolist()}
         for person in people.iter_rows(named=True):
             pages[person["row"]] = self._situation(person)
         changes = self.audit.evidence.changes
@@ -53,9 +53,9 @@ class Dossiers:
                 pages[row]["reasons"] = [self._reason(row, name, points) for _, _, name, points in reasons]
         return list(pages.values())
 
-    def _situation(self, person: Mapping[str, Any]) -> Dossier:
+    def _situation(self, person: Mapping[str, Any]) -> Page:
         words, status, condition = self.words, person["status"], self.audit.problem.decision.condition
-        page: Dossier = {"facts": [f"Reason: {person['reason']}"] if person["reason"] else []}
+        page: Page = {"facts": [f"Reason: {person['reason']}"] if person["reason"] else []}
         if status == "invalid":
             return page
         if status == "infeasible":
@@ -69,10 +69,10 @@ class Dossiers:
             page |= {"knock_outs": knock_outs, "score_passes": condition not in person["failed"]}
         return page
 
-    def _option(self, lines: list[dict[str, Any]]) -> Dossier:
+    def _option(self, lines: list[dict[str, Any]]) -> Page:
         head = lines[0]
         score, margin = self.words.outcome(head["score"])
-        option: Dossier = {"cost": self._brief(head["cost"]), "score": score, "margin": margin, "lines": []}
+        option: Page = {"cost": self._brief(head["cost"]), "score": score, "margin": margin, "lines": []}
         if "periods" in head:
             option["time"] = self.words.duration(head["periods"])
         for line in lines:
@@ -88,7 +88,7 @@ class Dossiers:
         value = self._value(name, self.audit.evidence.applicants.cell(column, row), False)
         return [self._label(name), value, brief(points, 3), name not in self._actionable]
 
-    def _explained(self, row: int, explanation: Explanation) -> Dossier:
+    def _explained(self, row: int, explanation: Explanation) -> Page:
         today = self.audit.evidence.applicants.cell
         return {
             "verdict": explanation.summary,

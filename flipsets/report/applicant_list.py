@@ -12,7 +12,7 @@ import polars as pl
 
 from flipsets.arrays import Ints
 from flipsets.audit.groups import DENIED
-from flipsets.report.dossiers import Dossiers
+from flipsets.report.applicant_pages import ApplicantPages
 from flipsets.report.wording import HEADINGS, PROVED, UNDECIDED, Wording
 from flipsets.results import Status
 from flipsets.spec import show
@@ -32,7 +32,7 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Listing:
+class ApplicantList:
     data: list[tuple[str, str]]  # (element id, packed JSON)
     coverage: str
     ids: frozenset[str]
@@ -63,9 +63,9 @@ def _scores(words: Wording, scores: list[Any]) -> list[str]:
     ]
 
 
-def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
+def list_applicants(pages: ApplicantPages, wanted: Ints, reasons: str) -> ApplicantList:
     """Everyone, or as many as fit: `wanted` rows first and the approved last, who need no page."""
-    audit, words = dossiers.audit, dossiers.words
+    audit, words = pages.audit, pages.words
     others = np.setdiff1d(np.arange(len(audit.people)), wanted)
     approved = (audit.people["status"] == "approved").to_numpy()[others]
     rows = np.concatenate([wanted, others[approved.argsort(kind="stable")[:MOST_LISTED]]])
@@ -88,7 +88,7 @@ def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
         "requirement": words.requirement,
         "method": f"{reasons} Reasons include what cannot change, so they are not advice.",
         "no_reasons": f"They were not analysed for this applicant; {_ONE_MORE}."
-        if dossiers.has_reasons
+        if pages.has_reasons
         else reasons,
         "no_explanation": f"What blocks this applicant was not analysed; {_ONE_MORE}.",
         "no_page": f"This applicant's details did not fit in this file; {_ONE_MORE}.",
@@ -98,12 +98,12 @@ def list_applicants(dossiers: Dossiers, wanted: Ints, reasons: str) -> Listing:
     needed = min(len(wanted) + int((~approved).sum()), len(rows))
     while paged < needed and size < MOST_BYTES and lines < MOST_LINES:
         block = rows[paged : paged + _BLOCK]
-        pages = dossiers.of(block)
-        data.append((f"pages-{paged // _BLOCK}", _pack(pages)))
-        lines += sum(len(option["lines"]) for page in pages for option in page.get("options", ()))
+        contents = pages.of(block)
+        data.append((f"pages-{paged // _BLOCK}", _pack(contents)))
+        lines += sum(len(option["lines"]) for page in contents for option in page.get("options", ()))
         size, paged = size + len(data[-1][1]), paged + len(block)
     coverage = _coverage(len(audit.people), len(rows), paged if paged < needed else None)
-    return Listing(data, coverage, frozenset(people["id"]))
+    return ApplicantList(data, coverage, frozenset(people["id"]))
 
 
 def _coverage(total: int, listed: int, paged: int | None) -> str:
