@@ -31,6 +31,7 @@ class Raw:
     blank: float | None = math.nan  # a missing text value
     categories: list[Any] | None = None  # of a pandas category column
     special: tuple[float, ...] = ()
+    stand_ins: tuple[str, ...] = ()  # levels that stand for a missing value
 
 
 @dataclass(frozen=True, eq=False)

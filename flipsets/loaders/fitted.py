@@ -69,10 +69,10 @@ def _read(source: Any, options: Options) -> Model:
     original = Fitted(
         source, tuple(parts.steps), parts.final, reader.predict, raws, tuple(names) if named else None
     )
-    special = {
-        raw.name: SpecialBin(raw.special) for raw in raws if raw.special and raw.name in model.features
-    }
-    model = checked(replace(model, original=original, special_bins=special))
+    used = [raw for raw in raws if raw.name in model.features]
+    special = {raw.name: SpecialBin(raw.special) for raw in used if raw.special}
+    stand_ins = {raw.name: raw.stand_ins for raw in used if raw.stand_ins}
+    model = checked(replace(model, original=original, special_bins=special, stand_ins=stand_ins))
     reconcile(model, original)
     return model
 

@@ -109,7 +109,7 @@ def probe_rows(
             continue
         edges = np.array(item.transform.edges)
         if isinstance(model.form, Trees) and item.transform.is_affine:
-            edges = np.unique(model.form.nodes.value[model.form.nodes.input == index])
+            edges = model.form.thresholds(index)
         edges = edges[(abs(edges) < 1e15) & (abs(edges) > 1e-300)]  # others overflow or vanish in a scaler
         values[item.feature] += [*edges, *above(edges), *item.transform.codes, np.nan, *numbers]
     pools = {

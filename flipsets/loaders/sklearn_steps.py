@@ -131,6 +131,8 @@ def _impute(step: Any, columns: Sequence[Column]) -> list[Column]:
     for column, value, text in zip(columns, step.statistics_, is_text, strict=True):
         if text:
             column.raw.blank = None if marker is None else column.raw.blank
+            stand_ins = (marker, value) if step.strategy == "constant" else (marker,)
+            column.raw.stand_ins += tuple(str(level) for level in stand_ins if isinstance(level, str))
             result.append(
                 replace(column, renamed={None if is_null(marker) else marker: value, **column.renamed})
             )

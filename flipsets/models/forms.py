@@ -70,6 +70,10 @@ class Trees:
         unit = float(np.finfo(self.precision).eps)
         return unit * float(partial_sums.sum() + partial_sums[-1]) / self.divisor
 
+    def thresholds(self, index: int) -> Floats:
+        """The distinct thresholds of the splits on one input, in order."""
+        return np.unique(self.nodes.value[self.nodes.input == index])
+
     def __call__(self, inputs: Floats) -> Floats:
         from flipsets.models.traversal import sum_leaves
 

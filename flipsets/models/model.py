@@ -82,6 +82,7 @@ class Model:
 
     `noise` bounds the distance from the library's float score to the exact score of an additive model or
     a network: the bound is `noise * (1 + the sum of the absolute values of intercept and inputs)`.
+    `stand_ins` has, for a text feature, the levels that stand for a missing value, such as an imputer's.
     """
 
     inputs: tuple[Input, ...]
@@ -93,6 +94,7 @@ class Model:
     original: Original | None = field(default=None, repr=False)
     special_bins: Mapping[str, SpecialBin] = field(default_factory=dict)
     reason_codes: ReasonCodes | None = None
+    stand_ins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
     def features(self) -> tuple[str, ...]:

@@ -38,6 +38,8 @@ def model_to_json(model: Model) -> dict[str, Any]:
     if model.special_bins:
         bins = model.special_bins.items()
         document["special_bins"] = {name: {**asdict(b), "codes": list(b.codes)} for name, b in bins}
+    if model.stand_ins:
+        document["stand_ins"] = {name: list(levels) for name, levels in model.stand_ins.items()}
     if reasons := model.reason_codes:
         parts = [
             {"input": part.input, "baseline": part.baseline, "code": _write_transform(part.code)}
@@ -233,6 +235,7 @@ class _Model(_Part):
     noise: StrictFloat
     special_bins: dict[str, SpecialBin] = {}
     reason_codes: _ReasonCodes | None = None
+    stand_ins: dict[str, tuple[str, ...]] = {}
 
     def read(self) -> Model:
         return Model(
@@ -244,4 +247,5 @@ class _Model(_Part):
             self.source,
             special_bins=self.special_bins,
             reason_codes=self.reason_codes.read() if self.reason_codes else None,
+            stand_ins=self.stand_ins,
         )

@@ -54,7 +54,7 @@ def on_every_threshold(model, rows):
         if not isinstance(item.transform, Levels):
             at = item.transform.arrays[0]
             if isinstance(model.form, Trees) and item.transform.is_affine:
-                at = np.unique(model.form.nodes.value[model.form.nodes.input == index])
+                at = model.form.thresholds(index)
             at = at[abs(at) < 1e15]
             near = np.concatenate([at, above(at), below(at), at.astype(np.float32), at.round(2)])
             picked += [(item.feature, value) for value in near]

@@ -112,6 +112,7 @@ def test_files_are_read_without_their_libraries(tmp_path):
         ({"features": "a"}, r"model\.features: .*list"),
         ({"features": ["a", "b"]}, "2 names for a model with 1 column"),
         ({"categories": {"z": ["a"]}}, "unknown feature 'z'"),
+        ({"categories": {"z": ["a"]}, "features": ["f0"]}, "no column names.*features = "),
         ({"trees": "some"}, "'best' or 'all'"),
         ({"feature_map": "absent.fmap"}, "absent.fmap: No such file"),
     ],

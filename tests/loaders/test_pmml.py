@@ -107,6 +107,12 @@ def test_arithmetic_has_the_type_of_its_operands(load):
         shifted("integer", "/", 2)
 
 
+@pytest.mark.parametrize(("treatment", "expected"), [("asValue", {"home": ("for free",)}), ("asMode", {})])
+def test_only_a_constant_replacement_stands_for_a_missing_value(load, treatment, expected):
+    home = f'missingValueReplacement="for free" missingValueTreatment="{treatment}"'
+    assert load(pmml("TreeModel", TREE_SETTINGS, TREE_BODY, home=home)).stand_ins == expected
+
+
 def test_a_float_field_is_compared_in_float32(load):
     single = TREE.replace('dataType="double"', 'dataType="float"')
     assert scores(load(single), x=[9.9999999], home="rent") == [5]

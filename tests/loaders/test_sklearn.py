@@ -143,6 +143,21 @@ def test_scalers_and_imputers_fold_into_one_plain_input_for_each_feature():
         ]
 
 
+@pytest.mark.parametrize(
+    ("imputer", "expected"),
+    [
+        (SimpleImputer(strategy="most_frequent"), {}),
+        (SimpleImputer(strategy="constant"), {"home": ("missing_value",)}),
+        (SimpleImputer(strategy="most_frequent", missing_values="free"), {"home": ("free",)}),
+    ],
+)
+def test_levels_that_stand_for_a_missing_value_are_kept(imputer, expected, tmp_path):
+    frame, good = applicants()
+    fitted = make_pipeline(imputer, OneHotEncoder(), clone(LOGISTIC)).fit(frame[["home"]], good)
+    load_model(fitted).save(tmp_path / "model.json")
+    assert load_model(tmp_path / "model.json").stand_ins == expected
+
+
 def test_a_value_that_a_step_rejects_has_no_score():
     frame, good = applicants()
     columns = make_column_transformer((FunctionTransformer(np.log), ["income"]), (OneHotEncoder(), ["home"]))

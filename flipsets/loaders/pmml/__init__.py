@@ -42,8 +42,12 @@ def read_pmml(content: bytes, options: Options) -> Model:
             raise unsupported(f"{model.tag} with rescaleFactor or rescaleConstant")
         if model.get("x-mathContext", "double") != "double":
             raise unsupported(f"{model.tag} that is not in double precision")
+    fields = Fields(root, model)
+    stand_ins = {name: column.raw.stand_ins for name, column in fields.active.items() if column.raw.stand_ins}
     # The file's decimals are the model: there is no library whose rounding to allow for.
-    return replace(_READERS[model.tag](model, Fields(root, model)), noise=0.0, source=f"PMML {model.tag}")
+    return replace(
+        _READERS[model.tag](model, fields), noise=0.0, source=f"PMML {model.tag}", stand_ins=stand_ins
+    )
 
 
 def _parse(content: bytes) -> Element:

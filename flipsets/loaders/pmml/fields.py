@@ -109,8 +109,11 @@ class Fields:
             column = column.clip(low, high) if is_clipped else column.within(below(low), high, math.nan)
         if mined.get("missingValueTreatment") == "returnInvalid":
             return column.fill(UNDEFINED)
-        stand_in = mined.get("missingValueReplacement")
-        return column if stand_in is None else column.fill(self.constant(stand_in, kind))
+        filling = mined.get("missingValueReplacement")
+        if kind == "string":
+            constant = [filling] if filling and mined.get("missingValueTreatment") == "asValue" else []
+            column.raw.stand_ins = (*_values(self.declared[name], "missing"), *constant)
+        return column if filling is None else column.fill(self.constant(filling, kind))
 
     def _text(self, name: str, replaced: dict[str, float], invalid: float | None) -> Column:
         levels, other = _values(self.declared[name], "valid"), invalid
