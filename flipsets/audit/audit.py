@@ -10,7 +10,7 @@ import polars as pl
 from flipsets.arrays import Ints
 from flipsets.audit import groups, plans
 from flipsets.audit.comparison import Comparison, compare
-from flipsets.audit.cutoffs import nearby_cutoffs, sweep
+from flipsets.audit.cutoffs import Sweep, nearby_cutoffs
 from flipsets.audit.evidence import Evidence
 from flipsets.audit.groups import EVERYONE, IS_DENIED
 from flipsets.audit.limits import limit_counts, verdict_counts
@@ -45,8 +45,6 @@ class Audit:
         self.problem, self.people = self.evidence.problem, self.evidence.people
         self._sample, self.method = sample, choose_method(self.problem.model, reasons)
         self._levels = {name: groups.levels_of(cells) for name, cells in self.evidence.run.groups.items()}
-        today = self.problem.decision.threshold(self.problem.model)[1].value
-        self._swept = {today: self.people[self.sampled("cutoffs")].select("status", "cost")}
 
     @property
     def groups(self) -> list[str]:
@@ -151,13 +149,11 @@ class Audit:
 
     def cutoffs(self, by: str | None = None, values: Sequence[float] | None = None) -> pl.DataFrame:
         """The shares and the median cost at other cut-offs, in the units that `approve` is stated in."""
-        rows = self.sampled("cutoffs")
-        people, frames = self.levels(by)[rows], []
+        people, frames = self.levels(by)[self.sampled("cutoffs")], []
         if values is None or not len(values):
             values = nearby_cutoffs(self.problem, self.people["score"].drop_nulls().to_numpy())
-        sweep(self.evidence.solvable, self.evidence.applicants.take(rows), map(float, values), self._swept)
-        for value in values:
-            moved = people.with_columns(self._swept[value])
+        for value, outcomes in zip(values, self._sweep.at([*map(float, values)]), strict=True):
+            moved = people.with_columns(outcomes)
             lines = _by_level(
                 moved, lambda part: {**groups.shares(part), "median_cost": part["cost"].median()}
             )
@@ -165,6 +161,11 @@ class Audit:
         swept = pl.concat(frames).sort("level", "cutoff")
         priced = self.evidence.solvable is self.problem
         return swept if priced else swept.with_columns(median_cost=pl.lit(None, pl.Float64))
+
+    @cached_property
+    def _sweep(self) -> Sweep:
+        rows = self.sampled("cutoffs")
+        return Sweep(self.evidence.solvable, self.evidence.applicants.take(rows), self.people[rows])
 
     def reasons_of(self, rows: Ints, most: int | None = None) -> Reasons:
         """The principal reasons of those among some rows whose score fails."""

@@ -1,13 +1,13 @@
 """Solving the same applicants again at other cut-offs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from flipsets.applicants import Applicants
-from flipsets.arrays import Floats, Ints
+from flipsets.arrays import Bools, Floats
 from flipsets.options import Options
 from flipsets.problem import Problem
 from flipsets.results import STATUSES, Status
@@ -35,27 +35,38 @@ def nearby_cutoffs(problem: Problem, scores: Floats) -> list[float]:
     return sorted([cutoff.value, *(value + 0.0 for value in values if not link or 0 < value < 1)])
 
 
-def sweep(
-    problem: Problem, applicants: Applicants, cutoffs: Iterable[float], known: dict[float, pl.DataFrame]
-) -> None:
-    """Add each applicant's status and cheapest cost at more cut-offs to `known`, with proofs as in any run.
+class Sweep:
+    """Each applicant's status and cheapest cost at any cut-off, with proofs as in any run.
 
-    A proof at one cut-off holds at every harder one, so the easiest go first and nobody is proved twice.
+    `today` holds their `status`, `cost` and `score` in the run.
     """
-    sign = problem.decision.threshold(problem.model)[1].sign
-    for cutoff in sorted(set(cutoffs) - known.keys(), key=lambda value: sign * value):
-        unproved = np.ones(len(applicants), bool)
-        for easier in (value for value in known if sign * value < sign * cutoff):
-            unproved &= (known[easier]["status"] != "infeasible").to_numpy()
-        known[cutoff] = _solve_at(problem, applicants, np.flatnonzero(unproved), cutoff)
 
+    def __init__(self, problem: Problem, applicants: Applicants, today: pl.DataFrame) -> None:
+        self.problem, self.applicants = problem, applicants
+        self.quantity, self.today = problem.decision.threshold(problem.model)
+        self._known = {self.today.value: today.select("status", "cost")}
+        #: Solving broke down on a row that has no score, and might crash this process too.
+        self._solvable = today["score"].is_not_null().to_numpy()
 
-def _solve_at(problem: Problem, applicants: Applicants, rows: Ints, cutoff: float) -> pl.DataFrame:
-    quantity, today = problem.decision.threshold(problem.model)
-    operator = (">" if today.sign > 0 else "<") + ("" if today.strict else "=")
-    moved = problem.replace(approve=[f"{quantity} {operator} {show(cutoff)}", *problem.decision.knock_outs])
-    answers = solve_rows(moved, applicants.take(rows), Options(items=1))
-    codes, cost = np.full(len(applicants), Status.INFEASIBLE.code), np.full(len(applicants), np.nan)
-    codes[rows], cost[rows[answers.items.owner]] = answers.status, answers.items.cost
-    status = pl.Series([status.value for status in STATUSES]).gather(codes)
-    return pl.DataFrame({"status": status, "cost": pl.Series(cost, nan_to_null=True)})
+    def at(self, cutoffs: Sequence[float]) -> list[pl.DataFrame]:
+        """A proof at one cut-off holds at every harder one, so the easiest go first and nobody is proved twice."""
+        sign, known = self.today.sign, self._known
+        for cutoff in sorted(set(cutoffs) - known.keys(), key=lambda value: sign * value):
+            proved = np.zeros(len(self.applicants), bool)
+            for easier in (value for value in known if sign * value < sign * cutoff):
+                proved |= (known[easier]["status"] == "infeasible").to_numpy()
+            known[cutoff] = self._solve(cutoff, proved)
+        return [known[cutoff] for cutoff in cutoffs]
+
+    def _solve(self, cutoff: float, proved: Bools) -> pl.DataFrame:
+        operator = (">" if self.today.sign > 0 else "<") + ("" if self.today.strict else "=")
+        approve = [f"{self.quantity} {operator} {show(cutoff)}", *self.problem.decision.knock_outs]
+        rows = np.flatnonzero(self._solvable & ~proved)
+        answers = solve_rows(
+            self.problem.replace(approve=approve), self.applicants.take(rows), Options(items=1)
+        )
+        codes = np.where(proved, Status.INFEASIBLE.code, Status.NONE_FOUND.code)
+        cost = np.full(len(codes), np.nan)
+        codes[rows], cost[rows[answers.items.owner]] = answers.status, answers.items.cost
+        status = pl.Series([status.value for status in STATUSES]).gather(codes)
+        return pl.DataFrame({"status": status, "cost": pl.Series(cost, nan_to_null=True)})

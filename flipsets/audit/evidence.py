@@ -9,7 +9,6 @@ import polars as pl
 
 from flipsets.actions.features import STORED_FUNCTION
 from flipsets.batch import Run, Solved
-from flipsets.batch.output.tables import SEPARATOR
 from flipsets.errors import DataError
 from flipsets.problem import Problem
 from flipsets.results import STATUSES
@@ -29,11 +28,17 @@ class Evidence:
         results = self.run.table("results").with_columns(row=pl.int_range(pl.len()))
         self.changes = self.run.table("flipsets").join(results["id", "row"], on="id", maintain_order="left")
         cheapest = self.changes.filter(item=1).unique("row").select("row", "optimal")
-        names = pl.col("failed", "broken", "frozen").str.split(SEPARATOR).list.filter(pl.element() != "")
+        names = [self._as_lists(results[key]) for key in ("failed", "broken", "frozen")]
         self.people = results.join(cheapest, on="row", how="left", maintain_order="left").with_columns(
-            names, score=pl.when(pl.col("status") != "invalid").then("score")
+            *names, score=pl.when(pl.col("status") != "invalid").then("score")
         )
         self._refuse_contradictions()
+
+    def _as_lists(self, cells: pl.Series) -> pl.Series:
+        """Each cell's names. The distinct cells are few, and each is split once."""
+        distinct = cells.unique().to_list()
+        lists = pl.Series(cells.name, [*map(self.run.split_names, distinct)], pl.List(pl.String))
+        return lists.gather(cells.cast(pl.Enum(distinct)).to_physical())
 
     def _refuse_contradictions(self) -> None:
         people, found = self.people, pl.col("status") == "recourse"

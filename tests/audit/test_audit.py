@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flipsets import ActionSet, FlipsetsError, Problem, linear_model
+from flipsets import ActionSet, FlipsetsError, Problem, linear_model, solving
 from flipsets.audit import Audit
 from flipsets.audit.groups import levels_of
+from flipsets.report import write_report
 from tests.audit.cases import PEOPLE, problem, solved, undecide
 
 
@@ -131,6 +132,28 @@ def test_other_cutoffs(audit):
     assert audit.cutoffs(values=np.array([7, 10, 13])).select(swept.columns).equals(swept)
     assert audit.cutoffs("region", [13])["recourse"].to_list() == [3, 1, 0]
     assert audit.cutoffs()["cutoff"].to_list() == [8.5, 9, 9.5, 10, 10.5, 11, 11.5]
+
+
+def test_a_row_that_broke_its_solver_is_not_solved_again(monkeypatch, tmp_path):
+    def fragile(problem, denied, options, sound=solving.enumerate_items):
+        if (denied.values[0] == 8).any():
+            raise ZeroDivisionError
+        return sound(problem, denied, options)
+
+    monkeypatch.setattr(solving, "enumerate_items", fragile)
+    audit = Audit(solved())
+    assert audit.cutoffs(values=[10, 13]).select("recourse", "none_found").rows() == [(2, 1), (3, 1)]
+    assert write_report(audit, tmp_path / "report.html").exists()
+
+
+def test_a_name_that_holds_the_separator_stays_one_name():
+    features = {"pay; net": {"type": "integer", "min": 0, "max": 9, "special": [-1]}}
+    rules = [{"name": name, "require": "b >= 1", "if_broken": "no_worse"} for name in ("x; y", "z")]
+    model = linear_model({"pay; net": 1, "b": 1})
+    stated = Problem(model, ActionSet(features, rules=rules), approve="score >= 5", cost="l1")
+    batch = stated.solve_many([{"pay; net": -1, "b": 0}])
+    assert (batch[0].broken, batch[0].frozen) == (("x; y", "z"), ("pay; net",))
+    assert Audit(batch).frozen().rows() == [("all", "pay; net", 1)]
 
 
 def test_limits_that_block_and_free(audit):

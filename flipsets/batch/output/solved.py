@@ -1,7 +1,7 @@
 """What a batch in memory and a run folder have in common. Audits and reports take either."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from flipsets.applicants import Applicants, Cell
 from flipsets.arrays import Ints
-from flipsets.batch.output.tables import SEPARATOR, TableName
+from flipsets.batch.output.tables import TableName, name_splitter
 from flipsets.errors import DataError
 from flipsets.problem import Problem
 from flipsets.results import Change, Flipset, Item, Result, Status
@@ -51,6 +51,11 @@ class Solved(ABC):
         """The rows as the engines take them. A cell that could not be read is missing."""
         return applicants_of(self.table("applicants"), self.problem)
 
+    @cached_property
+    def split_names(self) -> Callable[[str], list[str]]:
+        """The names in a cell of `failed`, `broken` or `frozen`."""
+        return name_splitter(self.problem)
+
     def __len__(self) -> int:
         return sum(self.counts.values())
 
@@ -74,6 +79,7 @@ class Solved(ABC):
         first, end = self._line_starts[row : row + 2].tolist()
         return _rebuild(
             self.problem,
+            self.split_names,
             self.table("results").row(row, named=True),
             self.table("applicants").row(row, named=True),
             self.table("flipsets")[first:end].to_dicts() if end > first else [],
@@ -100,6 +106,7 @@ def applicants_of(table: pl.DataFrame, problem: Problem) -> Applicants:
 
 def _rebuild(
     problem: Problem,
+    split_names: Callable[[str], list[str]],
     summary: Mapping[str, Any],
     cells: Mapping[str, Cell],
     lines: list[dict[str, Any]],
@@ -127,9 +134,7 @@ def _rebuild(
         )
         for number, (head, *rest) in by_item.items()
     )  # fmt: skip
-    failed, broken, frozen = (
-        tuple(summary[key].split(SEPARATOR)) if summary[key] else () for key in ("failed", "broken", "frozen")
-    )
+    failed, broken, frozen = (tuple(split_names(summary[key])) for key in ("failed", "broken", "frozen"))
     return Result(
         problem,
         {column.name: cells[column.name] for column in problem.columns if column.in_data},

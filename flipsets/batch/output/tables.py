@@ -1,8 +1,9 @@
 """The tables of a run, built from the arrays of `Answers` with no Python per row."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,7 +28,7 @@ def schema(name: TableName, problem: Problem, groups: Sequence[str]) -> dict[str
             "best_score": number, "shortfall": number,
         }  # fmt: skip
     if name == "flipsets":
-        value = text if moves_text(problem) else number
+        value = text if _moves_text(problem) else number
         return {
             "id": text, "item": whole, "cost": number, "optimal": flag, "feature": text, "from": value,
             "to": value, "kind": text, "score": number, "margin": number,
@@ -40,8 +41,16 @@ def schema(name: TableName, problem: Problem, groups: Sequence[str]) -> dict[str
     return {key: text, **used, **{group: text for group in groups if group not in used}}
 
 
-def moves_text(problem: Problem) -> bool:
+def _moves_text(problem: Problem) -> bool:
     return any(variable.column.levels is not None for variable in problem.space.variables)
+
+
+def name_splitter(problem: Problem) -> Callable[[str], list[str]]:
+    """What takes a cell of `failed`, `broken` or `frozen` apart. A name may itself hold the separator."""
+    names = [*(each.title for each in problem.space.requirements), *(each.name for each in problem.columns)]
+    compound = sorted({name for name in names if SEPARATOR in name}, key=len, reverse=True)
+    any_name = "|".join([*map(re.escape, compound), ".+?"])
+    return re.compile(rf"({any_name})(?:{SEPARATOR}|\Z)", re.DOTALL).findall
 
 
 def _numbers(values: Floats) -> pl.Series:
@@ -50,6 +59,16 @@ def _numbers(values: Floats) -> pl.Series:
 
 def _labels(names: Sequence[str | None], codes: Ints) -> pl.Series:
     return pl.Series(names, dtype=pl.String).gather(codes.astype(np.uint32))
+
+
+class _Changes(NamedTuple):
+    """The lines of one column and kind, as `Answers.changes` gives them."""
+
+    column: int
+    kind: str
+    items: Ints
+    old: Floats
+    new: Floats
 
 
 class Tabulated:
@@ -110,20 +129,20 @@ class Tabulated:
     @cached_property
     def flipsets(self) -> pl.DataFrame:
         items, columns = self.answers.items, self.problem.columns
-        kinds = list(self.answers.changes(self.problem))
-        item, old, new = (
-            np.concatenate([np.zeros(0, t), *(k[i] for k in kinds)]) for i, t in enumerate("qdd", 2)
-        )
+        kinds = [_Changes(*each) for each in self.answers.changes(self.problem)]
+        item = np.concatenate([np.zeros(0, np.int64), *(kind.items for kind in kinds)])
+        old = np.concatenate([np.zeros(0), *(kind.old for kind in kinds)])
+        new = np.concatenate([np.zeros(0), *(kind.new for kind in kinds)])
         order = item.argsort(kind="stable")
-        which = np.repeat(np.arange(len(kinds)), [len(kind[2]) for kind in kinds])[order]
+        which = np.repeat(np.arange(len(kinds)), [len(kind.items) for kind in kinds])[order]
         item, old, new = item[order], old[order], new[order]
         owner, ends = items.owner[item], [_numbers(old), _numbers(new)]
-        if moves_text(self.problem):
+        if _moves_text(self.problem):
             ends = [as_text(values) for values in ends]
-            for k, (j, _, moved, _, _) in enumerate(kinds):
-                if (levels := columns[j].levels) is not None and len(moved):
+            for k, kind in enumerate(kinds):
+                if (levels := columns[kind.column].levels) is not None and len(kind.items):
                     lines = np.flatnonzero(which == k)
-                    ends[0].scatter(lines, _texts(self.answers.applicants.texts[j][owner[lines]]))
+                    ends[0].scatter(lines, _texts(self.answers.applicants.texts[kind.column][owner[lines]]))
                     ends[1].scatter(lines, _labels(levels, new[lines].astype(np.int64)))
         return pl.DataFrame(
             {
@@ -131,10 +150,10 @@ class Tabulated:
                 "item": item - self._first_items[owner] + 1,
                 "cost": items.cost[item],
                 "optimal": items.optimal[item],
-                "feature": _labels([columns[kind[0]].name for kind in kinds], which),
+                "feature": _labels([columns[kind.column].name for kind in kinds], which),
                 "from": ends[0],
                 "to": ends[1],
-                "kind": _labels([kind[1] for kind in kinds], which),
+                "kind": _labels([kind.kind for kind in kinds], which),
                 "score": items.score[item],
                 "margin": items.margin[item],
                 **({"periods": items.own[-1, item].astype(np.int64)} if self.problem.actions.time else {}),
