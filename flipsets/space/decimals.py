@@ -8,6 +8,8 @@ from flipsets.arrays import Floats
 
 #: The significant digits that a continuous feature's new value is printed to.
 DIGITS = 12
+#: 10 ** 22 is the last power of ten that a float holds exactly.
+_MOST_PLACES = 22
 _POWERS = np.array([float(10**exponent) for exponent in range(309)])
 
 
@@ -16,7 +18,7 @@ def decimal_places(values: Any) -> Any:
     values = np.asarray(values, float)
     pending = np.isfinite(values) & ((np.rint(values) != values) | (np.abs(values) >= 1e15))
     places = np.where(pending, np.inf, 0.0)
-    for count in range(1, 23):
+    for count in range(1, _MOST_PLACES + 1):
         if not pending.any():
             break
         scaled = np.rint(values * 10.0**count)
@@ -38,20 +40,17 @@ def _round_to(values: Any, exponent: Any, shift: Any = 0) -> Floats:
 def round_above(values: Any, error: Any) -> Floats:
     """Round at the first decimal place that an error of this size cannot reach."""
     exponent = np.ceil(np.log10(4 * error))
-    return np.where(np.abs(exponent) <= 22, _round_to(values, exponent), values)
+    return np.where(np.abs(exponent) <= _MOST_PLACES, _round_to(values, exponent), values)
 
 
 def subtract(left: Floats, right: Floats) -> Floats:
     """`left - right` as decimals: where most digits cancel, the floats' own rounding would show."""
     result = left - right
-    if (close := (np.abs(result) < 1e-2 * np.abs(right)) & (result != 0)).any():
-        rounded = round_above(result, np.spacing(np.abs(right)))
-        return np.where(
-            close & (np.abs(rounded - result) <= 2 * np.spacing(np.abs(right))) & (rounded != 0),
-            rounded,
-            result,
-        )
-    return result
+    if not (close := np.abs(result) < 1e-2 * np.abs(right)).any():
+        return result
+    spacing = np.spacing(np.abs(right))
+    rounded = round_above(result, spacing)
+    return np.where(close & (np.abs(rounded - result) <= 2 * spacing) & (rounded != 0), rounded, result)
 
 
 def printable(values: Any, shift: Any = 0, span: float = 1.0, digits: int = DIGITS) -> Floats:
@@ -59,5 +58,5 @@ def printable(values: Any, shift: Any = 0, span: float = 1.0, digits: int = DIGI
 
     Zero has no digits, so values far smaller than `span` share one unit.
     """
-    size = np.maximum(np.abs(values), span * 1e-6 or 1e-6)
-    return _round_to(values, np.maximum(np.floor(np.log10(size)) + 1 - digits, -22), shift)
+    size = np.maximum(np.abs(values), span * 1e-6)
+    return _round_to(values, np.maximum(np.floor(np.log10(size)) + 1 - digits, -_MOST_PLACES), shift)

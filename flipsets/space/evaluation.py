@@ -42,6 +42,11 @@ class Evaluation:
         self._values: dict[Node, Any] = {}
         self._sizes: dict[Node, Any] = {}
         self._places: dict[Node, Any] = {}
+        self._near: dict[Requirement, Any] = {}
+
+    def row(self, row: int) -> "Evaluation":
+        """One applicant and action alone."""
+        return Evaluation(self.columns, self.old[:, row], {j: own[row] for j, own in self.own.items()})
 
     def value(self, node: Node) -> Any:
         if type(node) is Constant:
@@ -83,13 +88,16 @@ class Evaluation:
         return usable.astype(float) if leaf.view == "usable" else np.where(usable, own - old, 0.0)
 
     def _printed(self, argument: Node) -> Any:
-        value = self.value(argument)
-        rounded = round_above(value, self.error(argument))
-        if isinstance(argument, Sum) and argument.terms and isinstance(first := argument.terms[0][1], Leaf):
-            return np.where(value == self.value(first), value, rounded)  # no effect: keep every digit
-        return rounded
+        """The value without its float noise: 0.1 + 0.2 is 0.3."""
+        value, error = self.value(argument), self.error(argument)
+        if isinstance(argument, Sum):  # of the own value and its effects
+            return np.where(value == self.value(argument.terms[0][1]), value, round_above(value, error))
+        # Most ratios are no decimals, and cutting 1/3 short could carry it across an edge.
+        short = round_above(value, 1000 * error)
+        return np.where(np.abs(short - value) <= error, short, value)
 
     def size(self, node: Node) -> Any:
+        """The magnitude that a node's rounding error is proportional to."""
         if type(node) is Constant:
             return abs(node.value)
         if (size := self._sizes.get(node)) is None:
@@ -109,9 +117,13 @@ class Evaluation:
             case Operation("*", left, right):
                 return self.size(left) * self.size(right)
             case Operation("/", left, right):
-                return 2 * self.size(left) * self.size(right) / np.square(self.value(right))
+                divisor = np.abs(self.value(right))
+                size = 2 * self.size(left) * self.size(right) / np.square(divisor)
+                return np.where(divisor < 2 * self.error(right), np.inf, size)  # it may truly be zero
             case Operation(_, left, right):
-                return np.fmax(np.nan_to_num(self.size(left), posinf=0.0), self.size(right))
+                return np.maximum(
+                    np.where(np.isfinite(self.value(left)), self.size(left), 0.0), self.size(right)
+                )
             case Apply(curve, argument) if not curve.is_step:
                 return self._curve_size(node, curve, argument)
             case Printed(argument):
@@ -131,6 +143,7 @@ class Evaluation:
         return outer + np.nan_to_num(np.abs(curve(x + error) - self.value(node))) / EPSILON
 
     def error(self, node: Node) -> Any:
+        """A bound on the distance to the exact value, unless an input is `near_edges`."""
         return _depth(node) * EPSILON * self.size(node)
 
     def places(self, node: Node) -> Any:
@@ -153,6 +166,8 @@ class Evaluation:
                 return reduce(np.maximum, (self.places(c) + self.places(atom) for c, atom in terms), 0.0)
             case Operation("*", left, right):
                 return self.places(left) + self.places(right)
+            case Operation("/", left, right) if left is right:  # 1, or missing
+                return 0.0
             case Operation("min" | "max" | "otherwise", left, right):
                 return np.maximum(self.places(left), self.places(right))
             case Apply(curve, argument) if curve.function is None:
@@ -165,10 +180,6 @@ class Evaluation:
                 return self.places(argument)
         return np.inf
 
-    def is_exact(self, node: Node) -> Any:
-        """Where the error is so far below the last decimal place that rounding recovers the exact value."""
-        return 10.0 ** -self.places(node) > 4 * self.error(node)
-
     def row_holds(self, row: Row) -> tuple[Bools, Bools]:
         """Where a row surely holds, and where it possibly does."""
         slack = np.asarray(self.value(row.slack))
@@ -179,7 +190,8 @@ class Evaluation:
         near = finite & ~(np.abs(slack) > self.error(row.slack))
         if not near.any():
             return holds, holds
-        tie = near & (self.is_exact(row.slack) | (self.size(row.slack) == 0))
+        error = self.error(row.slack)
+        tie = near & (_coincide(self.places(row.slack), error) | (error == 0))
         holds = np.where(tie, not row.strict, holds)
         return holds & (tie | ~near), holds | (near & ~tie)
 
@@ -193,19 +205,39 @@ class Evaluation:
             for row_surely, row_possibly in map(self.row_holds, rows):
                 sure, possible = sure & row_surely, possible & row_possibly
             surely, possibly = surely | sure, possibly | possible
-        return surely, possibly
+        if not requirement.edges:
+            return surely, possibly
+        near = self.near_edges(requirement)
+        return surely & ~near, possibly | near
 
-    def near_edge(self, node: Node, edges: Floats) -> Any:
-        """Where a computed value is too close to one of the sorted edges for floats to tell the side."""
+    def near_edges(self, requirement: Requirement) -> Any:
+        """Where floats cannot tell on which side of a bin's edge or a tree's threshold a computed value lies."""
+        if (near := self._near.get(requirement)) is None:
+            each = (self._near_edge(node, edges) for node, edges in requirement.edges.items())
+            near = self._near[requirement] = reduce(np.logical_or, each, np.False_)
+        return near
+
+    def _near_edge(self, node: Printed, edges: Floats) -> Any:
         value, error = self.value(node), self.error(node)
-        near = edges.searchsorted(value - error) != edges.searchsorted(value + error, side="right")
-        if not near.any():
-            return near
-        inner = node.argument if isinstance(node, Printed) else node
-        return near & ~(10.0 ** -self.places(inner) > 64 * self.error(inner))
+        near = np.append(edges, np.nan)[edges.searchsorted(value - error)] <= value + error
+        return near & ~self._is_exact(node) if near.any() else near
+
+    def _is_exact(self, node: Printed) -> Any:
+        """Where the float's shortest decimal is provably the exact value."""
+        places, error = decimal_places(self.value(node)), self.error(node)
+        if isinstance(ratio := node.argument, Operation):  # compare the dividend with value * divisor
+            places = np.maximum(places + self.places(ratio.right), self.places(ratio.left))
+            return _coincide(places, error * np.abs(self.value(ratio.right))) | (error == 0)
+        return _coincide(np.maximum(places, self.places(node)), error)
+
+
+def _coincide(places: Any, error: Any) -> Any:
+    """Whether two decimals of so many places must be equal, if they are within twice this error of each other."""
+    return 10.0**-places > 4 * error
 
 
 def _depth(node: Node) -> int:
+    """A bound on the roundings, each at most EPSILON / 2 of a size, that add up in a node's value."""
     if (depth := _DEPTHS.get(node)) is None:
         below = [_depth(child) for child in node.children]
         match node:

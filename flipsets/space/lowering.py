@@ -8,10 +8,12 @@ from flipsets.actions.action_set import AMOUNTS
 from flipsets.actions.expressions import parse_comparison
 from flipsets.actions.rules import amount_references
 from flipsets.applicants import Column
+from flipsets.arrays import Floats
 from flipsets.decision import Cutoff, Robust
 from flipsets.errors import ProblemError
 from flipsets.models import Additive, Curve, Model, Trees
 from flipsets.space import requirements
+from flipsets.space.evaluation import Evaluation
 from flipsets.space.nodes import ONE, Apply, Constant, Leaf, Node, Operation, Requirement, Row, Score, linear
 from flipsets.space.values import ABSOLUTE, Values
 from flipsets.space.variables import Variable
@@ -34,8 +36,8 @@ class Need:
 class Space:
     """What both engines and the replay work on.
 
-    `requirements[0]` is the single row on the deciding model's score, made robust if that was asked. Those of
-    kind `limit` repeat each variable's `window` exactly, for the replay; engines can leave them out.
+    `requirements` start with one row on each model's score, made robust if that was asked. Those of kind
+    `limit` repeat each variable's `window` exactly, for the replay; engines can leave them out.
     """
 
     columns: tuple[Column, ...]
@@ -54,6 +56,11 @@ class Space:
     #: Each `require` rule without its `if_broken`, to tell whether it is broken today.
     plain_rules: tuple[Requirement, ...]
 
+    def evaluation(self, old: Floats, own: Floats) -> Evaluation:
+        """The nodes' values from `old[column]`, after the actions `own[variable]`."""
+        moves = {variable.index: new for variable, new in zip(self.variables, own, strict=True)}
+        return Evaluation(self.columns, old, moves)
+
 
 def lower(problem: "Problem") -> Space:
     actions = problem.actions
@@ -70,38 +77,30 @@ def lower(problem: "Problem") -> Space:
         for name in actions.actionable
     )
     inputs = tuple(_inputs(values, model) for model in problem.models)
-    score = _score(problem.model, inputs[0])
-    condition = problem.decision.condition
-    plain = _score_requirement(condition, score, problem.cutoff)
+    scores = [_score(model, nodes) for model, nodes in zip(problem.models, inputs, strict=True)]
+    plain = _score_requirement(problem, scores[0], problem.cutoff)
     goals = []
-    for model, nodes, target in zip(problem.models, inputs, problem.targets, strict=True):
-        worst = _worst_score(values, model, nodes, problem.robust, target.sign)
-        goals.append(
-            _score_requirement(
-                condition, worst or (score if model is problem.model else _score(model, nodes)), target
-            )
-        )
-        if len(goals) == 1 and worst is None and target == problem.cutoff:
-            goals[0] = plain
+    for model, nodes, score, target in zip(problem.models, inputs, scores, problem.targets, strict=True):
+        worst = _worst_score(values, model, nodes, problem.robust, target.sign) or score
+        is_plain = worst is scores[0] and target == problem.cutoff
+        goals.append(plain if is_plain else _score_requirement(problem, worst, target))
     knock_outs = [
         Requirement("knock_out", text, requirements.condition(values, text))
         for text in problem.decision.knock_outs
     ]
     others = [*knock_outs, *_rules(values), *requirements.max_changes(values)]
     others += [each for name in actions.features for each in requirements.feature_requirements(values, name)]
-    finals = tuple(values.printed(column.name) for column in problem.columns)
-    needs = tuple(_needs(values, problem, others))
     space = Space(
-        problem.columns,
-        variables,
-        (*goals, *others),
-        (plain, *knock_outs),
-        score,
-        inputs,
-        finals,
-        needs,
-        problem.cost.type == "max_percentile",
-        tuple(
+        columns=problem.columns,
+        variables=variables,
+        requirements=(*goals, *others),
+        decision=(plain, *knock_outs),
+        score=scores[0],
+        inputs=inputs,
+        finals=tuple(values.printed(column.name) for column in problem.columns),
+        needs=tuple(_needs(values, problem, others)),
+        minimises_peak=problem.cost.type == "max_percentile",
+        plain_rules=tuple(
             requirements.rule_requirement(values, rule.model_copy(update={"if_broken": "repair"}))
             for rule in actions.rules
             if rule.require
@@ -141,9 +140,9 @@ def _worst_score(
     return linear([(1, _score(model, worst)), (-sign * robust.intercept, ONE), *penalties])
 
 
-def _score_requirement(title: str, score: Node, cutoff: Cutoff) -> Requirement:
+def _score_requirement(problem: "Problem", score: Node, cutoff: Cutoff) -> Requirement:
     slack = linear([(cutoff.sign, score), (-cutoff.sign * cutoff.value, ONE)])
-    return Requirement("score", title, ((Row(slack, cutoff.strict),),))
+    return Requirement("score", problem.decision.condition, ((Row(slack, cutoff.strict),),))
 
 
 def _rules(values: Values) -> Iterator[Requirement]:
@@ -193,17 +192,12 @@ def _refuse_infinitesimals(space: Space) -> None:
     for requirement in space.requirements if continuous else ():
         for row in requirement.rows:
             for coefficient, atom in row.slack.terms:
+                is_flag = isinstance(atom, Leaf) and atom.view == "changed"
                 rewarded = not isinstance(coefficient, Constant) or coefficient.exact > 0
-                if (
-                    isinstance(atom, Leaf)
-                    and atom.view == "changed"
-                    and atom.column in continuous
-                    and rewarded
-                ):
-                    name = continuous[atom.column]
+                for column in atom.support & continuous.keys() if is_flag and rewarded else ():
                     raise ProblemError(
-                        f"features.{name} needs a step, because the rule "
-                        f"{requirement.title!r} can require changed({name})"
+                        f"features.{continuous[column]} needs a step, because the rule "
+                        f"{requirement.title!r} can require changed({continuous[column]})"
                     )
             for node in row.slack.walk(seen):
                 if isinstance(node, Apply) and node.curve.function:

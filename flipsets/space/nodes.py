@@ -10,7 +10,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
-from flipsets.models import Curve, Model
+import numpy as np
+
+from flipsets.arrays import Floats
+from flipsets.models import Curve, Model, Trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,6 +208,12 @@ class Requirement:
     title: str
     alternatives: Clause
 
+    @property
+    def equality(self) -> Sum | None:
+        """What a rule that may be an `==` holds at zero."""
+        rows = self.alternatives[0]
+        return rows[0].slack if self.kind in ("rule", "knock_out") and len(rows) == 2 else None
+
     @cached_property
     def rows(self) -> tuple[Row, ...]:
         return tuple(row for rows in self.alternatives for row in rows)
@@ -212,3 +221,24 @@ class Requirement:
     @cached_property
     def support(self) -> frozenset[int]:
         return frozenset().union(*(row.slack.support for row in self.rows))
+
+    @cached_property
+    def edges(self) -> dict[Printed, Floats]:
+        """For each computed value that a curve or a tree reads, the sorted points at which the result may jump."""
+        edges: dict[Printed, Floats] = {}
+        seen: set[Node] = set()
+        for node in (node for row in self.rows for node in row.slack.walk(seen)):
+            for value, points in _jumps(node):
+                edges[value] = np.union1d(edges.get(value, ()), points)
+        return edges
+
+
+def _jumps(node: Node) -> Iterator[tuple[Printed, Floats]]:
+    if isinstance(node, Apply) and isinstance(node.argument, Printed):
+        yield node.argument, np.array([*node.curve.edges, *node.curve.codes])
+    elif isinstance(node, Score) and isinstance(node.model.form, Trees):
+        for index, item in enumerate(node.inputs):
+            # A curve before a tree is in steps, or only fills in a missing value.
+            value = item.argument if isinstance(item, Apply) and not item.curve.is_step else item
+            if isinstance(value, Printed):
+                yield value, node.model.form.thresholds(index)

@@ -19,7 +19,7 @@ from flipsets.space.nodes import (
     difference,
     linear,
 )
-from flipsets.space.values import Values, table_curve
+from flipsets.space.values import Values, level_curve
 from flipsets.spec import show
 
 _NEGATIONS = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
@@ -53,7 +53,7 @@ def _sides(values: Values, comparison: Comparison, negate: bool = False) -> tupl
     if values.column(left.name).levels is None and operator in ("==", "!="):
         return value, operator, constant(level)
     if operator in ("==", "!="):
-        is_level = Apply(table_curve({level: 1.0}, 0.0, float("nan")), value)
+        is_level = Apply(level_curve({level: 1.0}, 0.0, float("nan")), value)
         return (is_level, ">=", ONE) if operator == "==" else (is_level, "<=", ZERO)
     if feature.type != "ordinal" or not feature.has_text_levels or right not in (feature.values or ()):
         raise ProblemError(
@@ -158,8 +158,9 @@ def feature_requirements(values: Values, name: str) -> Iterator[Requirement]:
     feature, time = values.actions[name], values.actions.time
     frozen = _lacks(values, [name])
     if feature.ratio:
-        positive = at_least(values.expression(Reference("final", feature.ratio[1])), ZERO, strict=True)
-        values.expression(Reference("final", feature.ratio[0]))
+        for part in feature.ratio:
+            values.require_number(part)
+        positive = at_least(values.final(feature.ratio[1]), ZERO, strict=True)
         yield Requirement("ratio", f"{feature.ratio[1]} stays above 0", ((positive,), *frozen))
     if feature.domain:
         final, old = values.expression(Reference("final", name)), values.view(Reference("old", name))
@@ -170,9 +171,7 @@ def feature_requirements(values: Values, name: str) -> Iterator[Requirement]:
         )
     if not feature.can_act:
         return
-    rise: Node = values.leaf("action", name)
-    if feature.type == "ordinal" and not feature.has_text_levels:
-        rise = linear([(values.usable(name), difference(values.rank("own", name), values.rank("old", name)))])
+    rise = values.rise(name)
     for key, move in (("max_increase", rise), ("max_decrease", linear([(-1, rise)]))):
         if (most := limit(values, name, key)) is not None:
             yield Requirement("limit", f"{name}.{key}", ((at_least(most, move),), *frozen))

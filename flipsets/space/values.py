@@ -1,8 +1,7 @@
 """Each feature's value after an action, through effects and ratios, as nodes."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterable, Mapping
+from functools import cache, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -30,18 +29,33 @@ from flipsets.space.nodes import (
 ABSOLUTE = Curve(edges=(0.0,), offsets=(0.0, 0.0), slopes=(-1.0, 1.0), missing=0.0)
 
 
-def table_curve(values: Mapping[float, float], other: float, missing: float) -> Curve:
-    """A step curve that has `values` at the given codes, and `other` at any other."""
+def level_curve(values: Mapping[float, float], other: float, missing: float) -> Curve:
+    """A step curve that has `values` at the given codes of text levels, and `other` at any other."""
     edges: list[float] = []
     offsets = [other]
     for code in sorted(values):
-        if not edges or edges[-1] < code - 0.5 or not code.is_integer():
-            edges.append(code - 0.5 if code.is_integer() else float(np.nextafter(code, -np.inf)))
-        else:
+        if edges[-1:] == [code - 0.5]:  # no other level lies between this one and the last
             offsets.pop()
-        edges.append(code + 0.5 if code.is_integer() else code)
+        else:
+            edges.append(code - 0.5)
+        edges.append(code + 0.5)
         offsets += [values[code], other]
     return Curve(tuple(edges), tuple(offsets), (0.0,) * len(offsets), missing=missing)
+
+
+def _lookup(table: Mapping[float, float], node: Node) -> Node:
+    """The table's entry for a node's value; 0 if it has none."""
+    return Apply(Curve(slopes=(0.0,), codes=table, missing=0.0), node)
+
+
+def _interpolation(points: tuple[tuple[float, float], ...], node: Node) -> Node:
+    """The curve through the points, less a constant: a sum of clipped ramps, whose slopes stay exact."""
+    ramps = []
+    for (x0, y0), (x1, y1) in pairwise(points):
+        slope = (constant(y1).exact - constant(y0).exact) / (constant(x1).exact - constant(x0).exact)
+        clipped = Curve((x0, x1), (x0, 0.0, x1), (0.0, 1.0, 0.0), missing=0.0)
+        ramps.append((Constant(slope), Apply(clipped, node)))
+    return linear(ramps)
 
 
 class Values:
@@ -71,7 +85,7 @@ class Values:
 
     def usable(self, name: str) -> Node:
         if ratio := self.actions[name].ratio:
-            return nodes.product(*map(self.usable, ratio))
+            return self._all_usable(ratio)
         return self.leaf("usable", name)
 
     def incoming(self, name: str) -> Node:
@@ -85,8 +99,7 @@ class Values:
 
     def final(self, name: str) -> Node:
         if ratio := self.actions[name].ratio:
-            missing_or_one = Operation("/", self.usable(name), self.usable(name))
-            factor = nodes.product(constant(self.actions[name].times), missing_or_one)
+            factor = nodes.product(constant(self.actions[name].times), self._one_if_usable(ratio))
             return Operation("/", linear([(factor, self.final(ratio[0]))]), self.final(ratio[1]))
         own, incoming = self.leaf("own", name), self.incoming(name)
         return own if incoming is ZERO else linear([(1, own), (1, incoming)])
@@ -101,25 +114,24 @@ class Values:
             return difference(self.final(name), self.today(self.final(name)))
         return linear([(1, self.leaf("action", name)), (1, self.incoming(name))])
 
-    def rank(self, view: str, name: str) -> Node:
-        """`own` or `old` as directions and limits see it; see `costs.rank`."""
+    def rise(self, name: str) -> Node:
+        """The own move as limits measure it: by rank for an ordinal; see `costs.rank`."""
         feature = self.actions[name]
         if feature.type != "ordinal" or feature.has_text_levels:
-            return self.leaf(view, name)
+            return self.leaf("action", name)
         ranks = {float(value): float(rank) for rank, value in enumerate(feature.values or ())}
-        return Apply(replace(table_curve({}, 0.0, 0.0), codes=ranks), self.leaf(view, name))
+        own, old = (_lookup(ranks, self.leaf(view, name)) for view in ("own", "old"))
+        return linear([(self.usable(name), difference(own, old))])
 
     def view(self, reference: Reference) -> Node:
-        view, name = reference.view, reference.name
-        if view in ("final", "old"):
-            return (
-                self.final(name)
-                if view == "final"
-                else self.today(self.final(name))
-                if self.actions[name].ratio
-                else self.leaf("old", name)
-            )
-        return self.change(name) if view == "change" else self.leaf(view, name)
+        match reference.view:
+            case "final":
+                return self.final(reference.name)
+            case "change":
+                return self.change(reference.name)
+            case "old" if self.actions[reference.name].ratio:
+                return self.today(self.final(reference.name))
+        return self.leaf(reference.view, reference.name)
 
     def amount(self, amount: float | str) -> Node:
         return self.expression(parse_amount(amount) if isinstance(amount, str) else amount)
@@ -127,7 +139,7 @@ class Values:
     def expression(self, expression: Expression) -> Node:
         if isinstance(expression, Reference):
             if expression.view != "changed":
-                self._require_number(expression.name)
+                self.require_number(expression.name)
             return self.view(expression)
         if not isinstance(expression, Call):
             return constant(float(expression))
@@ -146,7 +158,7 @@ class Values:
                 return Operation("max", parts[0], linear([(-1, parts[0])]))
         return Operation("min" if expression.function == "min" else "max", *parts)
 
-    def _require_number(self, name: str) -> None:
+    def require_number(self, name: str) -> None:
         if self.column(name).levels is not None and self.actions[name].type != "ordinal":
             raise ProblemError(
                 f'{name} holds text, so it cannot enter arithmetic; test a level: {name} == "level"'
@@ -166,39 +178,33 @@ class Values:
         source = effect.source
         try:
             if effect.per_unit is not None:
-                self._require_number(source)
+                self.require_number(source)
                 if self.actions[source].ratio:
                     raise ProblemError("a ratio cannot be the source of an effect; use its parts")
                 rate = self.amount(effect.per_unit)
                 if effect.if_missing == "skip":
-                    rate = Operation("otherwise", nodes.product(rate, self.present(rate)), ZERO)
+                    read = [self.columns[column].name for column in sorted(rate.reads)]
+                    rate = Operation("otherwise", nodes.product(rate, self._one_if_usable(read)), ZERO)
                 return linear([(rate, self.change(source))])
             if effect.curve is not None:
-                self._require_number(source)
-                return self._curve_effect(
-                    effect.curve, self.change(source) if effect.of == "change" else self.final(source), source
-                )
+                self.require_number(source)
+                argument = self.change(source) if effect.of == "change" else self.final(source)
+                return self._since_today(_interpolation(effect.curve, argument), source)
             table = {self.level(source, level): amount for level, amount in (effect.table or {}).items()}
         except ProblemError as error:
             raise ProblemError(f"the effect of {source} on {effect.target}: {error}") from None
-        value = Apply(replace(table_curve({}, 0.0, 0.0), codes=table), self.printed(source))
+        return self._since_today(_lookup(table, self.printed(source)), source)
+
+    def _since_today(self, value: Node, source: str) -> Node:
         return linear([(self.usable(source), difference(value, self.today(value)))])
 
-    def _curve_effect(self, points: tuple[tuple[float, float], ...], argument: Node, source: str) -> Node:
-        """A sum of clipped ramps, whose slopes stay exact fractions."""
-        ramps = []
-        for (x0, y0), (x1, y1) in pairwise(points):
-            slope = (constant(y1).exact - constant(y0).exact) / (constant(x1).exact - constant(x0).exact)
-            clipped = Curve((x0, x1), (x0, 0.0, x1), (0.0, 1.0, 0.0), missing=0.0)
-            ramps.append((Constant(slope), Apply(clipped, argument)))
-        value = linear(ramps)
-        return linear([(self.usable(source), difference(value, self.today(value)))])
+    def _all_usable(self, names: Iterable[str]) -> Node:
+        one: Node = ONE
+        return reduce(nodes.product, map(self.usable, names), one)
 
-    def present(self, known: Node) -> Node:
-        """1 where every value that a known node reads is usable, and NaN elsewhere."""
-        usable: Node = ONE
-        for column in sorted(known.reads):
-            usable = nodes.product(usable, self.leaf("usable", self.columns[column].name))
+    def _one_if_usable(self, names: Iterable[str]) -> Node:
+        """1 where today's values of these features are all usable, and NaN elsewhere."""
+        usable = self._all_usable(names)
         return Operation("/", usable, usable)
 
     def model_input(self, item: Input) -> Node:
@@ -209,7 +215,7 @@ class Values:
             values = {
                 float(code): curve.values[level] for code, level in enumerate(levels) if level in curve.values
             }
-            return Apply(table_curve(values, curve.other, curve.missing), self.final(name))
+            return Apply(level_curve(values, curve.other, curve.missing), self.final(name))
         if not curve.is_affine or self.actions[name].ratio:
             return Apply(curve, self.printed(name))
         if curve.missing == UNDEFINED:
@@ -219,12 +225,7 @@ class Values:
     def tree_input(self, item: Input) -> Node:
         """An input of a tree: the printed value itself, or a step curve of it."""
         curve = item.transform
-        if isinstance(curve, Curve) and curve.is_affine and (curve.offsets, curve.slopes) == ((0,), (1,)):
-            return (
-                self.printed(item.feature)
-                if np.isnan(curve.missing)
-                else Apply(curve, self.printed(item.feature))
-            )
-        return (
-            self.model_input(item) if isinstance(curve, Levels) else Apply(curve, self.printed(item.feature))
-        )
+        if isinstance(curve, Levels):
+            return self.model_input(item)
+        as_is = not curve.is_step and np.isnan(curve.missing)
+        return self.printed(item.feature) if as_is else Apply(curve, self.printed(item.feature))

@@ -125,7 +125,7 @@ class Variable:
         """The nearest grid value or printable value, moved by `shift` steps or units of the last digit."""
         if self.grid:
             return self.grid.at(self.grid.nearest(values) + shift)
-        return printable(values, shift, min(self.magnitude, 1e4))  # loose bounds must not cost digits
+        return printable(values, shift, min(self.magnitude or 1.0, 1e4))  # loose bounds must not cost digits
 
     def window(self, today: Evaluation) -> tuple[Any, Any]:
         """The ranks that each applicant's action may reach, wide by a rounding error at a relative limit."""
@@ -155,6 +155,11 @@ class Variable:
             return np.where(usable, allowed & self.holds_value(new), new == self.filled)
         return allowed if usable.all() else allowed & usable
 
+    def can_move_to(self, today: Evaluation, new: Floats) -> Bools:
+        """`allows`, for any number."""
+        allowed = self.allows(today, new)
+        return allowed & self.holds_value(new) if self.filled is None else allowed
+
     def holds_value(self, values: Floats) -> Bools:
         """Where a value is on the grid or in the list, whatever the bounds."""
         if self._listed is not None:
@@ -164,9 +169,8 @@ class Variable:
     def price(self, old: Floats, new: Floats, allowed: Any = True, shown: bool = False) -> Floats:
         """The cost of each allowed change; the arguments broadcast. One that is `shown` sheds float noise."""
         move = self.feature.when_missing
-        cost = self.cost(
-            old, new, allowed, subtract if shown and not self.cost.statistic.get("values") else np.subtract
-        )
+        as_decimals = shown and not self.cost.statistic.get("values")  # percentiles are no short decimals
+        cost = self.cost(old, new, allowed, subtract if as_decimals else np.subtract)
         return cost if move is None else np.where(self.column.usable(old), cost, move.cost)
 
     @cached_property

@@ -21,16 +21,13 @@ ROOT = Path(__file__).resolve().parents[2]
 
 @dataclass(frozen=True)
 class Target:
-    sources: list[str]  # under flipsets/
+    sources: list[str]  # patterns under flipsets/
     tests: list[str]
 
 
 TARGETS = {
     "checker": Target(["certificates/checker.py"], ["tests/certificates"]),
-    "replay": Target(
-        ["replay.py", "space/decimals.py", "space/evaluation.py", "space/exact.py", "space/variables.py"],
-        ["tests/test_replay.py", "tests/space"],
-    ),
+    "replay": Target(["replay/[!_]*.py", "space/[!_]*.py"], ["tests/replay", "tests/space"]),
 }
 
 
@@ -50,7 +47,8 @@ def equivalent_keys(path):
 def check(name, options):
     """Try one target's mutants, and exit with 1 if the survivors and the list disagree."""
     started, target = time.perf_counter(), TARGETS[name]
-    sources = {path: path.read_text() for path in (ROOT / "flipsets" / each for each in target.sources)}
+    paths = [path for pattern in target.sources for path in sorted((ROOT / "flipsets").glob(pattern))]
+    sources = {path: path.read_text() for path in paths}
     mutants = [mutant for path, source in sources.items() for mutant in mutants_of(path, source)]
     listing = Path("tests/mutation/equivalent", f"{name}.txt")
     equivalent = equivalent_keys(listing)

@@ -1,4 +1,4 @@
-"""What floats may decide, what they must leave open, and the values that a variable takes."""
+"""What floats may decide, and what they must leave open."""
 
 import math
 from fractions import Fraction
@@ -9,9 +9,17 @@ import pytest
 from flipsets.applicants import Column
 from flipsets.models import Curve
 from flipsets.space import Evaluation
-from flipsets.space.nodes import ONE, Apply, Constant, Leaf, Operation, Requirement, Row, linear
-from flipsets.space.variables import Grid
-from tests.examples import integer, problem, real
+from flipsets.space.nodes import (
+    ONE,
+    Apply,
+    Constant,
+    Leaf,
+    Operation,
+    Printed,
+    Requirement,
+    Row,
+    linear,
+)
 
 X = Leaf("old", 0)
 YES, NO, OPEN = (True, True), (False, False), (False, True)
@@ -70,40 +78,79 @@ def test_the_error_bound_holds_and_is_small(node, exact):
     assert abs(today.value(node) - exact) <= today.error(node) < 1e-5 * abs(exact)
 
 
-def test_only_values_that_floats_cannot_place_are_near_an_edge():
-    values = 0.2, 0.3, 0.1 + 0.2, 1 / 3, 0.30000000000001
-    assert at(*values).near_edge(X, np.array([0.3])).tolist() == [False, False, True, False, False]
+@pytest.mark.parametrize(
+    ("node", "places"),
+    [
+        (X, 2),
+        (Leaf("own", 0), 3),
+        (Leaf("action", 0), 3),
+        (Leaf("usable", 0), 0),
+        (Leaf("changed", 0), 0),
+        (linear([(0.5, X), (7, ONE)]), 3),
+        (linear([]), 0),
+        (Operation("*", X, X), 4),
+        (Operation("/", X, X), 0),
+        (Operation("/", ONE, X), math.inf),
+        *((Operation(name, ONE, X), 2) for name in ("min", "max", "otherwise")),
+        (Apply(Curve((0.0,), (0.5, 1.0), (0.0, 0.0)), X), 1),
+        (Apply(Curve((0.0,), (0.5, 1.0), (1.0, 0.5)), X), 3),
+        (Apply(Curve(codes={1.0: 0.0625}), X), 4),
+        (Apply(Curve(missing=0.0625), X), 4),
+        (Printed(linear([(1, X)])), 2),
+    ],
+)
+def test_the_places_that_a_value_needs(node, places):
+    assert Evaluation([Column("x")], np.array([[0.25]]), {0: np.array([0.125])}).places(node) == places
 
 
-def variable(entry):
-    return problem({"x": 1}, {"x": entry}).space.variables[0]
+def test_an_action_needs_the_places_of_todays_value():
+    for own in ({}, {0: np.array([1.0])}):
+        assert Evaluation([Column("x")], np.array([[0.25]]), own).places(Leaf("action", 0)) == 2
 
 
-def test_a_grid():
-    stepped = variable(real(0.1, 0.45, step=0.1))
-    assert stepped.ladder.tolist() == [0.1, 0.2, 0.3, 0.4]
-    assert stepped.snap(np.array([0.21]), 1) == 0.3
+def test_a_slack_of_nothing_but_zeros_is_a_tie():
+    assert verdicts(((Row(linear([(Constant(Fraction(1, 3)), X)])),),), 0) == [YES]
 
 
-def test_a_grid_too_fine_for_float_arithmetic():
-    grid, steps = Grid(Fraction(1, 1000), Fraction(7, 1000), 10**16), range(2 * 10**15, 2 * 10**15 + 50)
-    assert grid.at(np.array(steps)).tolist() == [(1 + 7 * k) / 1000 for k in steps]
+def test_a_tie_needs_room_for_the_error_on_both_sides():
+    """The slack is one last place from zero, which is as close as floats of this size can tell."""
+    for digits in range(11, 15):
+        for k in range(1, 9):
+            bound = float(f"{k}.{'0' * (digits - 1)}1")
+            row = Row(linear([(1, X), (-bound, ONE), *((0.25 * sign, Leaf("old", 0)) for sign in (1, -1))]))
+            assert verdicts(((row,),), k)[0] in (NO, OPEN)
 
 
-@pytest.mark.parametrize("filled", [{}, {"when_missing": {"to": 7, "cost": 1}}])
-def test_allowed_moves(filled):
-    limited = variable(integer(0, 5, max_increase=2, special=[-9], **filled))
-    allowed = limited.allows(at(1, 1, 1, 1, -9, math.nan), np.array([1, 3, 4, 7, 0, 0.0]))
-    assert allowed.tolist() == [False, True, False, False, False, False]
+def near_edges(value, edges, *rows):
+    curve = Curve(edges, (0.0,) * (len(edges) + 1), (0.0,) * (len(edges) + 1))
+    requirement = Requirement("rule", "", ((Row(linear([(1, Apply(curve, Printed(value)))])),),))
+    with np.errstate(all="ignore"):
+        return (
+            Evaluation([Column("x"), Column("y")], np.array(rows, float).T).near_edges(requirement).tolist()
+        )
 
 
-def test_a_window_is_only_a_rounding_error_wide_of_its_limit():
-    high = variable(real(0, 2000, max_increase=0.1)).window(at(1000.3))[1]
-    assert 1000.4 <= high < 1000.4 + 1e-9
+Y = Leaf("old", 1)
 
 
-@pytest.mark.parametrize("limit", [0.58, 1.13, 2.01, 4.02, 8.04, 1024.1])
-def test_a_window_always_holds_the_exact_limit(limit):
-    olds = [k / 100 for k in range(-300, 300)]
-    ends = [float(Fraction(repr(old)) + Fraction(repr(limit))) for old in olds]
-    assert (variable(real(-9, 2000, max_increase=limit)).window(at(*olds))[1] >= ends).all()
+def test_only_sums_that_floats_cannot_place_are_near_an_edge():
+    clear = [(0.1, 0.1), (0.1, 0.2), (0.1, 0.20000000001), (1 / 3, 0), (0.5, 0.4), (math.nan, 0), (0, 0)]
+    near = [(0.1, math.nextafter(0.2, 0)), (0.1 + 0.2, 0), (0.3, 1e-20), (0.1, math.nextafter(0.7, 1))]
+    found = near_edges(linear([(1, X), (1, Y)]), (0.0, 0.3, 0.8), *clear, *near)
+    assert found == [False] * len(clear) + [True] * len(near)
+
+
+def test_a_sum_too_small_to_round_is_near_an_edge():
+    rows = [(1e-11, float(f"{k}e-11")) for k in range(1, 9)]
+    edges = tuple(float(f"{k + 1}e-11") for k in range(1, 9))
+    noisy = [x + y != edge for (x, y), edge in zip(rows, edges, strict=True)]
+    assert any(noisy)
+    assert near_edges(linear([(1, X), (1, Y)]), edges, *rows) == noisy
+
+
+def test_only_ratios_that_floats_cannot_place_are_near_an_edge():
+    clear = [(0.9, 3), (0.09, 0.3), (0, 1 / 3), (1, 7), (3e6, 1e7), (-0.9, -3)]
+    near = [(1, 3), (0.1 + 0.2, 1), (0.3, math.nextafter(1, 2)), (0.3e15 + 1, 1e15 + 3), (-0.1 - 0.2, -1)]
+    near += [(0.299999999999999, 0.999999999999997), (29999999999.9999, 99999999999.9997)]
+    found = near_edges(Operation("/", X, Y), (0.0, 0.3, 1 / 3), *clear, *near)
+    assert found == [False] * len(clear) + [True] * len(near)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import polars
@@ -9,38 +10,12 @@ import pytest
 
 import flipsets
 from flipsets.certificates import Certifier
-from flipsets.models import Additive, Curve, Input, Model, Network, Trees
-from flipsets.models.forms import join_trees
-from flipsets.replay import action_of, replay, settle
+from flipsets.models import Additive, Curve, Input, Model, Network
+from flipsets.replay import action_of, replay
 from flipsets.tables import one_applicant
 from flipsets.triage import triage
 from tests.examples import integer, problem, real
-
-
-def run(stated, row, *actions, check=replay):
-    people, variables = one_applicant(row, stated.columns), stated.space.variables
-    own = [
-        [v.column.encode(a[v.name]) if v.name in a else people.values[v.index, 0] for a in actions]
-        for v in variables
-    ]
-    return check(stated, people, np.zeros(len(actions), np.int64), np.array(own, float))
-
-
-def verdicts(stated, row, *actions):
-    return run(stated, row, *actions).accepted.tolist()
-
-
-def above(value):
-    return math.nextafter(value, math.inf)
-
-
-def below(value):
-    return math.nextafter(value, -math.inf)
-
-
-def with_model(model, features, approve, **settings):
-    return flipsets.Problem(model, flipsets.ActionSet(features, **settings), approve=approve, cost="l1")
-
+from tests.replay.support import above, assert_accepts, below, bins, run, stump, today, verdicts, with_model
 
 ORDINAL = {"type": "ordinal", "values": [30, 10, 40, 20]}
 FILLED = real(0, 5, step=1, when_missing={"to": 7.5, "cost": 2}, special=[-9])
@@ -167,15 +142,6 @@ def test_a_missing_value_is_not_changed_and_takes_no_effect():
     assert verdicts(stated, {"x": 1, "y": None}, {"y": 4}) == [True]
 
 
-def stump(edge, **fields):
-    tree = ([0, -1, -1], [edge, 0.0, 1.0], [1, -1, -1], [2, -1, -1], [False] * 3)
-    return Model((Input("y", Curve(**fields)),), Trees(join_trees([tree])))
-
-
-def bins(edge):
-    return Model((Input("y", Curve((edge,), (0.0, 1.0), (0.0, 0.0))),), Additive())
-
-
 @pytest.mark.parametrize("model", [bins, stump, lambda edge: stump(edge, missing=math.nan)])
 @pytest.mark.parametrize(
     ("rate", "x", "edge"), [(1, 0.2, 0.3), ("1 / 3", 0.6, 0.3), (1, 0.7, 0.8), (0.01, 20, 0.3)]
@@ -213,71 +179,6 @@ def test_a_value_that_the_model_rejects_is_never_approved():
         assert verdicts(stated, {"x": 1}, {"x": 0}, {"x": 1}, {"x": 3}) == [0, 0, 1]
 
 
-class Library:
-    def __init__(self, bias):
-        self.bias = bias
-
-    def predict(self, quantity, columns):
-        return columns["x"] + self.bias
-
-
-@pytest.mark.parametrize(
-    ("bias", "noise", "expected"),
-    [
-        (-1.5, 0, [0, 0, 0, 0, 1]),
-        (1.5, 0, [0, 0, 1, 1, 1]),
-        (0.0, 1e-6, [0, 0, 1, 1, 1]),
-        (-1e-7, 1e-6, [0, 0, 0, 1, 1]),
-    ],
-)
-def test_the_library_must_agree(bias, noise, expected):
-    model = replace(flipsets.linear_model({"x": 1}), original=Library(bias), noise=noise)
-    stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
-    assert verdicts(stated, {"x": 0}, *({"x": x} for x in (4, 4.99999999, 5, 6, 7))) == expected
-
-
-def test_within_its_noise_the_library_has_the_last_word():
-    model = replace(flipsets.linear_model({"x": 1}), original=Library(1.5), noise=1e-6)
-    stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
-    assert verdicts(stated, {"x": 0}, {"x": 4.999}, {"x": 4.99999999}) == [False, True]
-
-
-@pytest.mark.parametrize(
-    ("approve", "today", "proposed", "printed"),
-    [
-        ("score >= 1", 0, 1 / 3, 0.333333333334),
-        ("score <= 2", 1, 2 / 3, 0.666666666666),
-        ("score > 3", 0, 1, 1.00000000001),
-        ("score >= 3", 0, 1 - 1e-15, 1),
-    ],
-)
-def test_settle_rounds_to_the_approved_side(approve, today, proposed, printed):
-    stated = problem({"x": 3, "y": 0}, {"x": real(0, 9), "y": real(0, 9)}, approve)
-    settled = run(stated, {"x": today, "y": 1 / 7}, {"x": proposed}, {"x": 0.8 * today}, check=settle)
-    assert settled.accepted.tolist() == [True, False]
-    assert settled.items.own[:, 0].tolist() == [printed, 1 / 7]
-
-
-def test_settle_rounds_back_inside_a_limit():
-    stated = problem({"x": 1}, {"x": real(0, 9, max_increase="old(x) / 3")})
-    settled = run(stated, {"x": 2}, {"x": 8 / 3}, check=settle)
-    assert settled.accepted.all()
-    assert settled.items.own.item() == 2.66666666666
-
-
-def test_settle_keeps_an_equality():
-    rules = [{"require": "action(x) + 0.37 * action(y) == 0"}]
-    stated = problem(
-        {"x": 1.3, "y": -0.1}, {name: real(0, 50000) for name in "xy"}, "score >= 1000", rules=rules
-    )
-    fall = 2870.05 / 0.581
-    settled = run(
-        stated, {"x": 100, "y": 20000.5}, {"x": 100 + 0.37 * fall, "y": 20000.5 - fall}, check=settle
-    )
-    assert settled.accepted.all()
-    assert settled.items.cost.item() == pytest.approx(1.37 * fall, rel=1e-9)
-
-
 @pytest.mark.parametrize(("cost", "expected"), [("l1", 0.07), ("l2", 0.0049)])
 def test_costs_scores_and_margins_have_no_float_noise(cost, expected):
     stated = problem({"x": 1, "y": 1}, {"x": real(0, 2e6, step=0.01)}, "score >= 1000000.22", cost=cost)
@@ -306,13 +207,6 @@ def test_the_peak_cost_is_the_largest_term():
     assert run(stated, {"x": 0, "y": 0}, {"x": 2, "y": 1}).items.cost.item() == 0.5
 
 
-def test_the_library_cannot_overrule_the_model_beyond_its_noise():
-    for noise, expected in ((0, [False, False]), (1e-6, [False, True])):
-        model = replace(flipsets.linear_model({"x": 1}), original=Library(1.5), noise=noise)
-        stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
-        assert verdicts(stated, {"x": 0}, {"x": 4.9999}, {"x": 4.999995}) == expected
-
-
 def test_one_rejected_input_rejects_a_tree():
     model = Model((Input("x"), Input("y", Curve(function="log"))), stump(0.5).form)
     stated = with_model(model, {"y": integer(0, 9)}, "score >= 1")
@@ -324,23 +218,120 @@ def test_a_strict_cutoff_on_trees():
     assert verdicts(stated, {"y": 5}, {"y": 0}, {"y": 1}) == [False, True]
 
 
-def test_settle_rounds_each_value_its_own_way():
-    features = {"x": real(0, 9, max_increase="old(x) / 3"), "y": real(0, 9)}
-    stated = problem({"x": 1, "y": -1}, features, "score >= 2.333333333329")
-    settled = run(stated, {"x": 2, "y": 1}, {"x": 8 / 3, "y": 0.333333333332}, check=settle)
-    assert settled.accepted.all()
-    assert settled.items.own.ravel().tolist() == [2.66666666666, 0.333333333331]
+@pytest.mark.parametrize("model", [bins, stump, lambda edge: stump(edge, missing=math.nan)])
+def test_an_action_just_past_an_edge_is_approved_and_scored_there(model):
+    effects = [{"source": "x", "target": "y", "per_unit": 1}]
+    stated = with_model(model(0.3), {"x": real(0, 9)}, "score >= 1", effects=effects)
+    found = run(stated, {"x": 0, "y": 0.1}, *({"x": x} for x in (0.1, below(0.2), 0.2, above(0.2), 1)))
+    assert found.accepted.tolist() == found.items.score.tolist() == [0, 0, 0, 1, 1]
+    assert found.items.margin.tolist() == [-1, -1, -1, 0, 0]
 
 
-def test_a_library_with_no_noise_cannot_settle_a_near_miss():
-    model = replace(flipsets.linear_model({"x": 1}), original=Library(1.5))
-    stated = with_model(model, {"x": real(0, 9)}, "score >= 5")
-    assert verdicts(stated, {"x": 0}, {"x": below(5)}, {"x": above(5)}) == [False, True]
+def ratio_model(model, approve="score >= 1"):
+    features = {"x": integer(0, 9), "y": {"ratio": ["x", "z"]}, "z": {"immutable": True}}
+    return with_model(model, features, approve)
 
 
-@pytest.mark.parametrize(("count", "limit"), [(3, 0.499999999998), (6, 0.499999999999)])
-def test_settle_rounds_many_values_back(count, limit):
-    names = "abcdef"[:count]
-    stated = problem(dict.fromkeys(names, 1), {name: real(0, limit) for name in names})
-    settled = run(stated, dict.fromkeys(names, 0), dict.fromkeys(names, 0.5), check=settle)
-    assert settled.accepted.all()
+@pytest.mark.parametrize("model", [bins, stump])
+@pytest.mark.parametrize("x", [1, 2, 5])
+@pytest.mark.parametrize("edge", [below, float, above])
+def test_a_ratio_with_no_end_falls_on_its_exact_side_of_an_edge(model, x, edge):
+    stated, expected = ratio_model(model(edge(x / 3))), Fraction(x, 3) > Fraction(repr(edge(x / 3)))
+    assert verdicts(stated, {"x": 0, "z": 3}, {"x": x}) == [expected]
+    position = today(stated, {"x": x, "z": 3})
+    assert (position.denied.item(), position.score.item()) == (not expected, expected)
+
+
+def test_a_ratio_is_shown_whole_or_without_noise():
+    final = run(ratio_model(bins(0)), {"x": 0, "z": 0.3}, {"x": 1}, {"x": 2.1}).items.final
+    assert {column: values.tolist() for column, values in final.items()} == {0: [1 / 0.3, 7]}
+
+
+def test_only_what_an_action_can_move_has_a_final_value():
+    stated = problem({"x": 1, "q": 1}, {"x": integer(0, 9), "q": {"ratio": ["a", "b"]}, "a": {}, "b": {}})
+    assert run(stated, {"x": 0, "a": 1, "b": 2}, {"x": 1}).items.final == {}
+
+
+def test_a_value_that_takes_no_effect_keeps_every_digit():
+    effects = [{"source": "x", "target": "y", "per_unit": 1}]
+    stated = problem({"x": 1, "y": 1}, {"x": integer(0, 9)}, effects=effects)
+    assert run(stated, {"x": 0, "y": 1 / 3}, {}).items.final[1].item() == 1 / 3
+
+
+def test_a_special_code_is_an_edge():
+    model = Model((Input("y", Curve(slopes=(0.0,), codes={0.3: 1.0})),), Additive())
+    effects = [{"source": "x", "target": "y", "per_unit": 1}]
+    stated = with_model(model, {"x": real(0, 9)}, "score >= 1", effects=effects)
+    assert verdicts(stated, {"x": 0, "y": 0.1}, *({"x": x} for x in (below(0.2), 0.2, above(0.2)))) == [
+        0,
+        1,
+        0,
+    ]
+
+
+def test_every_reader_of_a_value_adds_its_edges():
+    model = Model((*bins(0.3).inputs, *bins(0.8).inputs), Additive())
+    effects = [{"source": "x", "target": "y", "per_unit": 1}]
+    for approve, x in (("score >= 1", 0.2), ("score >= 2", 0.7)):
+        stated = with_model(model, {"x": real(0, 9)}, approve, effects=effects)
+        assert verdicts(stated, {"x": 0, "y": 0.1}, {"x": x}, {"x": above(x)}) == [False, True]
+
+
+def test_a_divisor_that_is_zero_but_for_float_noise_fails_the_rule():
+    rules = [{"require": "x <= 1 / (old(a) + old(b) - old(c))"}]
+    stated, row = (
+        problem({"x": 1}, {"x": integer(0, 9)}, "score >= 1", rules=rules),
+        {"x": 0, "a": 0.1, "b": 0.2, "c": 0.3},
+    )
+    assert verdicts(stated, row, {"x": 3}) == [False]
+    assert all(today(stated, row).broken.values())
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_margin_is_the_distance_past_the_cutoff(sign):
+    stated = problem({"x": sign}, {"x": integer(0, 9)}, f"score {'>=' if sign > 0 else '<='} {5 * sign}")
+    items = run(stated, {"x": 0}, {"x": 3}, {"x": 5}, {"x": 8}).items
+    assert list(map(repr, items.margin.tolist())) == ["-2.0", "0.0", "3.0"]
+    assert not items.optimal.any()
+
+
+def test_a_refused_action_at_the_cutoff_has_no_negative_zero():
+    stated = problem({"x": 1}, {"x": integer(0, 9)}, "score < 5")
+    assert repr(run(stated, {"x": 9}, {"x": 5}).items.margin.item()) == "0.0"
+
+
+def test_an_approved_action_has_no_negative_margin():
+    stated = problem({"x": 1, "y": 1}, {"x": real(0, 9)}, "score >= 0.30000000000000004")
+    found = run(stated, {"x": 0, "y": 0.1}, {"x": 0.20000000000000004})
+    assert (found.accepted.item(), found.items.margin.item()) == (True, 0)
+
+
+@pytest.mark.parametrize(("weight", "cost"), [(1, 0.3), (1e-9, 3e-10), (1e-30, 1e-30 * 0.1 + 1e-30 * 0.2)])
+def test_costs_add_up_as_decimals_and_never_round_to_zero(weight, cost):
+    stated = problem({"x": 1, "y": 1}, {name: real(0, 9, weight=weight) for name in "xy"})
+    assert run(stated, {"x": 0, "y": 0}, {"x": 0.1, "y": 0.2}).items.cost.item() == cost
+
+
+def test_a_cost_has_twelve_digits_and_counts_allowed_moves_only():
+    stated = problem({"x": 1, "y": 1}, {"x": real(0, 9, weight=1e-9), "y": integer(0, 9)})
+    assert run(stated, {"x": 0, "y": 0}, {"x": 1 / 3, "y": 10}).items.cost.item() == 3.33333333333e-10
+
+
+def test_each_action_belongs_to_its_own_applicant():
+    stated = problem({"x": 1}, {"x": integer(0, 9, max_increase="old(y)")})
+    people = replace(one_applicant({"x": 0, "y": 0}, stated.columns), values=np.array([[1.0, 4], [1, 3]]))
+    found = replay(stated, people, np.array([0, 0, 1, 1]), np.array([[1.0, 3, 7, 8]]))
+    assert (found.accepted.tolist(), found.items.cost.tolist()) == ([1, 0, 1, 0], [0, 0, 3, 0])
+
+
+def test_a_score_that_floats_define_is_shown_as_it_is():
+    noisy = replace(flipsets.linear_model({"x": 1, "y": 1}), noise=1e-16)
+    trees = Model((Input("x"), Input("y")), replace(stump(0.0).form, intercept=0.1, divisor=3.0))
+    for model, score in ((noisy, 0.2 + 0.1), (trees, 1.1 / 3)):
+        stated = with_model(model, {"x": real(0, 9)}, "score >= 0")
+        assert run(stated, {"x": 0, "y": 0.1}, {"x": 0.2}).items.score.item() == score
+
+
+def test_a_tree_at_its_cutoff_needs_no_checker():
+    model = replace(stump(0.5), form=replace(stump(0.5).form, divisor=3.0))
+    assert_accepts(with_model(model, {"y": integer(0, 2)}, f"score >= {1 / 3}"), {"y": 0}, lambda y: y > 0)
