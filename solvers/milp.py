@@ -1,7 +1,7 @@
 """The sparse mixed-integer linear programme that every solver takes, and its builder."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -64,6 +64,11 @@ class Milp:
         ):
             sides = [("=", lower)] if lower == upper else [(">=", lower), ("<=", upper)]
             yield from ((row, sense, side) for sense, side in sides if abs(side) < inf)
+
+    def widened(self, room: Floats) -> "Milp":
+        """With both bounds of each inequality moved out by that row's `room`."""
+        room = np.where(self.row_lower < self.row_upper, room, 0.0)
+        return replace(self, row_lower=self.row_lower - room, row_upper=self.row_upper + room)
 
     def objective(self, values: Floats) -> float:
         return float(self.cost @ values) + self.offset

@@ -8,20 +8,20 @@ from flipsets.arrays import Floats
 from flipsets.space import Evaluation, Variable
 
 #: Where a refinement cuts a piece, as shares of its length either side of a solution.
-_AROUND = np.array([-1 / 4, -1 / 32, -1 / 256, 0, 1 / 256, 1 / 32, 1 / 4])
-_FIRST_CUTS = 16  # in a curved cost, before any refinement
+AROUND = np.array([-1 / 4, -1 / 32, -1 / 256, 0, 1 / 256, 1 / 32, 1 / 4])
+_FIRST_KNOTS = 16  # in a curved cost, before any refinement
 _FIRST_TANGENTS = np.union1d(np.linspace(0, 1, 17), np.geomspace(2**-12, 2**-4, 9))
 _AROUND_TANGENT = np.append(np.linspace(-1.5, 1.5, 25), [-4, -2.5, 2.5, 4])
 _FEW = 32  # knots or steps that a refinement separates all at once
 
 
 def isolating(value: float) -> list[float]:
-    """The edges that make a value a piece of its own."""
+    """The breakpoints that make a value a piece of its own."""
     return [float(np.nextafter(value, -np.inf)), value]
 
 
-def pieces(variable: Variable, today: Evaluation, edges: Iterable[float]) -> tuple[Floats, Floats]:
-    """The end nearer to today's value, and the other end, of each run of allowed values between edges."""
+def pieces(variable: Variable, today: Evaluation, breakpoints: Iterable[float]) -> tuple[Floats, Floats]:
+    """The end nearer to today's value, and the other end, of each run of allowed values between breakpoints."""
     old = today.old[variable.index]
     if not variable.column.usable(old).all():
         filled = np.array([] if variable.filled is None else [variable.filled])
@@ -32,7 +32,7 @@ def pieces(variable: Variable, today: Evaluation, edges: Iterable[float]) -> tup
         return np.zeros(0), np.zeros(0)
     points = [value, *variable.column.special, *_priced(variable)]
     inner = np.unique(
-        [*edges, *_first_edges(variable, low, high), *(e for p in points for e in isolating(p))]
+        [*breakpoints, *_first_breakpoints(variable, low, high), *(e for p in points for e in isolating(p))]
     )
     inner = inner[(inner >= low) & (inner < high)]
     below, above = np.append(np.nextafter(low, -np.inf), inner), np.append(inner, high)
@@ -50,10 +50,10 @@ def _priced(variable: Variable) -> list[float]:
     return [float(key) for name, row in table.items() for key in (row if isinstance(row, dict) else [name])]
 
 
-def _first_edges(variable: Variable, low: float, high: float) -> Floats:
+def _first_breakpoints(variable: Variable, low: float, high: float) -> Floats:
     knots = variable.cost.knots[0]
     knots = knots[(knots > low) & (knots < high)]
-    return knots if len(knots) <= _FEW else knots[np.linspace(0, len(knots) - 1, _FIRST_CUTS).astype(int)]
+    return knots if len(knots) <= _FEW else knots[np.linspace(0, len(knots) - 1, _FIRST_KNOTS).astype(int)]
 
 
 def sag(variable: Variable, old: float, start: Floats, end: Floats) -> Floats:
@@ -81,7 +81,7 @@ def sag(variable: Variable, old: float, start: Floats, end: Floats) -> Floats:
     return np.where(high - low > (float(variable.grid.step) * 1.5 if variable.grid else 0), gaps, 0.0)
 
 
-def envelope(start: float, end: float, tangents: Iterable[float]) -> tuple[Floats, Floats]:
+def tangent_points(start: float, end: float, tangents: Iterable[float]) -> tuple[Floats, Floats]:
     """Where a parabola's tangents touch it, as shares of a piece, and where each takes over from the last."""
     shares = (np.fromiter(tangents, float) - start) / (end - start)
     touches = np.union1d(_FIRST_TANGENTS, shares[(shares > 0) & (shares < 1)])
@@ -90,7 +90,7 @@ def envelope(start: float, end: float, tangents: Iterable[float]) -> tuple[Float
 
 def more_tangents(start: float, end: float, value: float, tangents: list[float], gap: float) -> Floats:
     """New tangents around `value`, unless the cost there is right to within `gap` times the sag."""
-    touches, share = envelope(start, end, tangents)[0], (value - start) / (end - start)
+    touches, share = tangent_points(start, end, tangents)[0], (value - start) / (end - start)
     distance = np.abs(touches - share).min()
     if 4 * distance**2 <= gap:
         return np.zeros(0)
@@ -98,15 +98,15 @@ def more_tangents(start: float, end: float, value: float, tangents: list[float],
     return added
 
 
-def refinement(variable: Variable, start: float, end: float, value: float) -> list[float]:
-    """Edges that bring the cost of a piece closer to the truth, most of all near `value`."""
+def more_breakpoints(variable: Variable, start: float, end: float, value: float) -> list[float]:
+    """Breakpoints that bring the cost of a piece closer to the truth, most of all near `value`."""
     low, high = sorted((start, end))
     if variable.grid and high - low <= _FEW * variable.grid.step:
         return list(variable.snap(low, np.arange(_FEW)).clip(max=high))
     knots = variable.cost.knots[0]
     knots = knots[(knots > low) & (knots < high)]
     if not len(knots):
-        return list((value + (high - low) * _AROUND).clip(low, high))
+        return list((value + (high - low) * AROUND).clip(low, high))
     if len(knots) > _FEW:
         offsets = np.array([0, 1, 2, 3, 5, 9, len(knots) // 8, len(knots) // 3])
         knots = knots[(knots.searchsorted(value) + np.append(offsets, -offsets)).clip(0, len(knots) - 1)]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from flipsets.engine import End
-from flipsets.formulation import formulate, layout, propose
+from flipsets.formulation import formulate, propose, structure
 from flipsets.options import Options
 from flipsets.replay import replay
 from flipsets.solvers import get_solver
@@ -63,8 +63,8 @@ def check_continuum(seed, form, solver):
 @pytest.mark.parametrize("solver", ["highs", "cbc"])
 def test_items_are_the_best_that_the_cuts_leave(solver, form, ranged, monkeypatch):
     if ranged:
-        monkeypatch.setattr(layout, "_LISTED_LINEAR", 0)
-        monkeypatch.setattr(layout, "_LISTED_CURVED", 0)
+        monkeypatch.setattr(structure, "_LISTED_LINEAR", 0)
+        monkeypatch.setattr(structure, "_LISTED_CURVED", 0)
     for seed in seeds(solver):
         print("seed:", seed)
         check_flipset(seed, form, solver)

@@ -1,7 +1,7 @@
-"""Bound tightening for a network: split the options into boxes, and rule boxes out by a linear relaxation.
+"""The compiled part of probing: split the options into boxes, and rule boxes out by a linear relaxation.
 
-Big M is weak over a wide box and strong over a narrow one. Probing narrow boxes gives each option a floor on
-the cost of any approved action that uses it, so that the solver is left with few options and few free units.
+Big M is weak over a wide box and strong over a narrow one. Probing narrow boxes gives each option a lower bound
+on the cost of any approved action that uses it, so that the solver is left with few options and few free units.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.compiled import inner, kernel
-from flipsets.formulation.menu import Clauses
+from flipsets.formulation.presolve.screen import Clauses
 
 _NEWTON_STEPS = 5
 _ROOM = 1e-11  # for rounding, relative to the size of a bound's terms
@@ -25,7 +25,7 @@ class Net(NamedTuple):
     biases: Floats
 
 
-class Options(NamedTuple):
+class Vertices(NamedTuple):
     """Options by variable and then by value. An option has one vertex, or one for each end of a piece."""
 
     variable: Ints
@@ -47,7 +47,7 @@ class Box(NamedTuple):
 
 
 @inner
-def _pick(options: Options, box: Box, price: float) -> tuple[float, float]:
+def _maximise_lagrangian(options: Vertices, box: Box, price: float) -> tuple[float, float]:
     """The gain and the cost of the vertices that make `gain - price * cost` greatest."""
     gain = cost = 0.0
     for v in range(len(box.best)):
@@ -63,15 +63,15 @@ def _pick(options: Options, box: Box, price: float) -> tuple[float, float]:
 
 
 @inner
-def _greatest(options: Options, box: Box, ceiling: float) -> tuple[float, float]:
+def _dual_bound(options: Vertices, box: Box, ceiling: float) -> tuple[float, float]:
     """A bound on the gains under the ceiling, and its multiplier, by cutting planes on the dual."""
-    dear_gain, dear_cost = _pick(options, box, 0.0)
+    dear_gain, dear_cost = _maximise_lagrangian(options, box, 0.0)
     bound, best_price = dear_gain, 0.0
     if dear_cost > ceiling:
-        cheap_gain, cheap_cost = _pick(options, box, 1e100)
+        cheap_gain, cheap_cost = _maximise_lagrangian(options, box, 1e100)
         for _ in range(_NEWTON_STEPS if cheap_cost < dear_cost else 0):
             price = max((dear_gain - cheap_gain) / (dear_cost - cheap_cost), 0.0)
-            gain, cost = _pick(options, box, price)
+            gain, cost = _maximise_lagrangian(options, box, price)
             value = gain + price * (ceiling - cost) + _ROOM * price * ceiling
             if value < bound:
                 bound, best_price = value, price
@@ -85,7 +85,9 @@ def _greatest(options: Options, box: Box, ceiling: float) -> tuple[float, float]
 
 
 @inner
-def _relax(net: Net, options: Options, box: Box, bounds: Floats, layer: int, unit: int, sign: float) -> float:
+def _linearise(
+    net: Net, options: Vertices, box: Box, bounds: Floats, layer: int, unit: int, sign: float
+) -> float:
     """Fill in gains such that `sign * unit <= sum of gains + result`, by a chord or tangent per ReLU."""
     direction = box.direction
     direction.fill(0.0)
@@ -115,7 +117,7 @@ def _relax(net: Net, options: Options, box: Box, bounds: Floats, layer: int, uni
 
 
 @inner
-def _gather(options: Options, box: Box, alive: Bools, ceiling: float, cheapest: Floats) -> float:
+def _list_members(options: Vertices, box: Box, alive: Bools, ceiling: float, cheapest: Floats) -> float:
     """List the affordable options, and return the box's least cost; infinite if the box holds nothing."""
     cheapest.fill(np.inf)
     for o in range(len(alive)):
@@ -156,7 +158,9 @@ def _may_hold(clauses: Clauses, box: Box, chosen: bool) -> bool:
 
 
 @inner
-def _tighten(net: Net, options: Options, box: Box, bounds: Floats, ceiling: float, spreads: Floats) -> None:
+def _tighten_units(
+    net: Net, options: Vertices, box: Box, bounds: Floats, ceiling: float, spreads: Floats
+) -> None:
     """Bound the units that could be on or off, and note how far each variable moves each of them."""
     for layer in range(len(net.starts) - 2):
         for unit in range(net.starts[layer], net.starts[layer + 1]):
@@ -164,8 +168,8 @@ def _tighten(net: Net, options: Options, box: Box, bounds: Floats, ceiling: floa
                 if bounds[unit, 0] < 0 < bounds[unit, 1]:
                     sign = 2.0 * side - 1
                     most = (
-                        _relax(net, options, box, bounds, layer, unit, sign)
-                        + _greatest(options, box, ceiling)[0]
+                        _linearise(net, options, box, bounds, layer, unit, sign)
+                        + _dual_bound(options, box, ceiling)[0]
                     )
                     bounds[unit, side] = sign * min(sign * bounds[unit, side], most)
             if bounds[unit, 0] < 0 < bounds[unit, 1]:
@@ -182,7 +186,7 @@ def _spread(box: Box, spreads: Floats) -> None:
 
 
 @inner
-def _approved_cost(net: Net, options: Options, box: Box) -> float:
+def _approved_cost(net: Net, options: Vertices, box: Box) -> float:
     """The cost of the chosen members' first vertices, if they meet the network's row and the others."""
     values, cost = box.direction, 0.0
     for u in range(len(values)):
@@ -199,7 +203,7 @@ def _approved_cost(net: Net, options: Options, box: Box) -> float:
 
 
 @inner
-def _drop_short(options: Options, box: Box, alive: Bools, price: float, spare: float) -> None:
+def _fix_by_reduced_cost(options: Vertices, box: Box, alive: Bools, price: float, spare: float) -> None:
     """Drop the members whose net gain is more than `spare` below their variable's best."""
     for v in range(len(box.best)):
         most = -np.inf
@@ -212,26 +216,26 @@ def _drop_short(options: Options, box: Box, alive: Bools, price: float, spare: f
 
 
 @inner
-def _blame(box: Box, bounds: Floats, spreads: Floats, sway: Floats, blame: Floats) -> bool:
+def _branching_scores(box: Box, bounds: Floats, spreads: Floats, influence: Floats, scores: Floats) -> bool:
     """Share the relaxation's looseness among the variables. False if every unit is on or off."""
     loose = False
-    _spread(box, blame)
-    for v in range(len(blame)):
-        blame[v] = 1e-9 * blame[v] + 1e-300
+    _spread(box, scores)
+    for v in range(len(scores)):
+        scores[v] = 1e-9 * scores[v] + 1e-300
     for unit in range(len(bounds) - 1):
         low, high = bounds[unit, 0], bounds[unit, 1]
         if low < 0 < high:
             loose = True
-            for v in range(len(blame)):
-                blame[v] += sway[unit] * spreads[unit, v] * -low * high / (high - low) ** 2
+            for v in range(len(scores)):
+                scores[v] += influence[unit] * spreads[unit, v] * -low * high / (high - low) ** 2
     return loose
 
 
 @kernel
-def probe(net: Net, options: Options, sway: Floats, ceiling: float, boxes: int) -> tuple[Floats, Ints]:
-    """Each option's floor, and the cheapest approved action below the ceiling that was met, if any.
+def probe(net: Net, options: Vertices, influence: Floats, ceiling: float, boxes: int) -> tuple[Floats, Ints]:
+    """A lower bound on the cost with each option, and the cheapest approved action that was met, if any.
 
-    `sway` is how much each unit matters to the slack. At most `boxes` boxes are split.
+    `influence` is how much each unit matters to the slack. At most `boxes` boxes are split.
     """
     count, variables, units = len(options.variable), options.variable[-1] + 1, len(net.biases)
     box = Box(
@@ -242,37 +246,37 @@ def probe(net: Net, options: Options, sway: Floats, ceiling: float, boxes: int) 
     alive, bounds = np.ones((depth_limit, count), np.bool_), np.full((depth_limit, units, 2), np.inf)
     for unit in range(units):
         bounds[0, unit, 0] = -np.inf
-    floor, found, preferred = np.full(count, np.inf), np.full(variables, -1), np.full(variables, -1)
-    cheapest, blame, spreads = np.zeros(variables), np.zeros(variables), np.zeros((units, variables))
+    lower, found, preferred = np.full(count, np.inf), np.full(variables, -1), np.full(variables, -1)
+    cheapest, scores, spreads = np.zeros(variables), np.zeros(variables), np.zeros((units, variables))
     top = 0
     while top >= 0:
         here, top, boxes = top, top - 1, boxes - 1
-        if _gather(options, box, alive[here], ceiling, cheapest) == np.inf:
+        if _list_members(options, box, alive[here], ceiling, cheapest) == np.inf:
             continue
-        _tighten(net, options, box, bounds[here], ceiling, spreads)
-        constant = _relax(net, options, box, bounds[here], len(net.starts) - 2, units - 1, 1.0)
-        most, price = _greatest(options, box, ceiling)
+        _tighten_units(net, options, box, bounds[here], ceiling, spreads)
+        constant = _linearise(net, options, box, bounds[here], len(net.starts) - 2, units - 1, 1.0)
+        most, price = _dual_bound(options, box, ceiling)
         if most + constant < 0:
             continue
-        loose = _blame(box, bounds[here], spreads, sway, blame)
-        _pick(options, box, price * (1 + 1e-9))
+        loose = _branching_scores(box, bounds[here], spreads, influence, scores)
+        _maximise_lagrangian(options, box, price * (1 + 1e-9))
         for v in range(variables):
             preferred[v] = box.members[box.best[v]]
         cost = _approved_cost(net, options, box)
         if cost * _TIE < ceiling:
             ceiling, found = cost * _TIE, preferred.copy()
             boxes = boxes if cost > 0 else -1  # nothing is cheaper
-        _drop_short(options, box, alive[here], price, most + constant)
-        least = _gather(options, box, alive[here], ceiling, cheapest)
+        _fix_by_reduced_cost(options, box, alive[here], price, most + constant)
+        least = _list_members(options, box, alive[here], ceiling, cheapest)
         if least == np.inf:
             continue
         chosen = -1
         for v in range(variables):
-            if box.starts[v + 1] - box.starts[v] > 1 and (chosen < 0 or blame[v] > blame[chosen]):
+            if box.starts[v + 1] - box.starts[v] > 1 and (chosen < 0 or scores[v] > scores[chosen]):
                 chosen = v
         if chosen < 0 or boxes < 0 or here + 1 == depth_limit or (not loose and options.cost.shape[1] > 1):
             for o in box.members[: box.starts[-1]]:
-                floor[o] = min(floor[o], least + options.cost[o, 0] - cheapest[options.variable[o]])
+                lower[o] = min(lower[o], least + options.cost[o, 0] - cheapest[options.variable[o]])
             continue
         members = box.members[box.starts[chosen] : box.starts[chosen + 1]]
         middle = (options.position[members[0]] + options.position[members[-1]]) / 2
@@ -285,5 +289,5 @@ def probe(net: Net, options: Options, sway: Floats, ceiling: float, boxes: int) 
             same_side = (options.position[o] <= middle) == (options.position[preferred[chosen]] <= middle)
             alive[here, o], alive[top, o] = not same_side, same_side
     for o in range(count):
-        floor[o] = min(floor[o], ceiling)
-    return floor, found
+        lower[o] = min(lower[o], ceiling)
+    return lower, found

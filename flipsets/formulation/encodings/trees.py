@@ -1,30 +1,58 @@
 """Rows for a tree ensemble: a binary for each side of a split, and a column for each reachable leaf.
 
 Inputs are selections among binaries, so a split is a set of binaries and needs no epsilon.
+
+    sum of weight[leaf] over a tree = 1
+    sum of weight[leaf] over the leaves of a tree that lie within a side <= binary[side]
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.formulation.layout import Ensemble
-from flipsets.formulation.programme import Linear, Programme
+from flipsets.formulation.cells import Ensemble
+from flipsets.formulation.encodings.linear import Linear, RowBuilder
+from flipsets.formulation.option_table import OptionTable
+from flipsets.formulation.structure import Structure
+from flipsets.space.nodes import Node
+
+
+class TreeInput(NamedTuple):
+    """The group of binaries that decides an input, and its cell at each. A fixed input has -1, and one cell."""
+
+    source: int
+    cells: Floats | float
+
+    @classmethod
+    def of_table(cls, structure: Structure, options: OptionTable, cell: Node) -> "TreeInput":
+        number = structure.number[cell]
+        if not structure.forms[number].tables:
+            return cls(-1, options.known.constant[number])
+        (variable,) = structure.forms[number].tables
+        return cls(variable, options.table[0, number, options.variable == variable])
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Entries in groups, each group a selection. Input i is in cell `cells[i, entry]` of group `source[i]`.
-
-    An input that cannot move has the source -1, and its one cell throughout.
+    """Binaries (*entries*) in groups, of each of which one is 1. Input i is in cell `cells[i, entry]` if
+    that entry of the group `source[i]` is chosen. A fixed input has the source -1, and its one cell throughout.
     """
 
     group: Ints
     cost: Floats
     source: Ints
     cells: Floats
+
+    @classmethod
+    def of(cls, group: Ints, cost: Floats, inputs: Sequence[TreeInput]) -> "Choices":
+        cells = np.zeros((len(inputs), len(group)))
+        for row, (source, values) in zip(cells, inputs, strict=True):
+            row[(group == source) | (source < 0)] = values
+        return cls(group, cost, np.array([source for source, _ in inputs]), cells)
 
     @cached_property
     def first(self) -> Ints:
@@ -51,7 +79,7 @@ class Leaves:
         return np.flatnonzero(np.diff(self.tree, prepend=-1))
 
 
-def reach(ensemble: Ensemble, choices: Choices, ceiling: float) -> Leaves:
+def reachable_leaves(ensemble: Ensemble, choices: Choices, ceiling: float) -> Leaves:
     """Walk all trees a level at a time, and leave any branch whose cheapest action is above the ceiling."""
     nodes = ensemble.trees.nodes
     at, tree = nodes.roots, np.arange(len(nodes.roots))
@@ -66,7 +94,7 @@ def reach(ensemble: Ensemble, choices: Choices, ceiling: float) -> Leaves:
         found.append((tree[is_leaf], nodes.value[at[is_leaf]], allowed[is_leaf]))
         at, tree, allowed = at[~is_leaf], tree[~is_leaf], allowed[~is_leaf]
         cells, source = choices.cells[nodes.input[at]], choices.source[nodes.input[at]]
-        left = (cells <= ensemble.cut[at][:, None]) | (np.isnan(cells) & nodes.missing_left[at][:, None])
+        left = (cells <= ensemble.split[at][:, None]) | (np.isnan(cells) & nodes.missing_left[at][:, None])
         elsewhere = (choices.group != source[:, None]) & (source >= 0)[:, None]
         side = np.vstack([left | elsewhere, ~left | elsewhere])
         allowed = np.vstack([allowed, allowed]) & side
@@ -84,38 +112,16 @@ def reach(ensemble: Ensemble, choices: Choices, ceiling: float) -> Leaves:
     )  # fmt: skip
 
 
-def best_with(ensemble: Ensemble, choices: Choices, ceiling: float, sign: float, need: float) -> Bools:
-    """The entries with which `sign * score` might reach `need`, by each tree's best affordable leaf."""
-    trees = ensemble.trees
-    leaves = reach(ensemble, choices, ceiling)
-    need -= sign * trees.intercept / trees.divisor + abs(sign) * trees.rounding
-    alive = np.ones(len(choices.group), bool)
-    if len(leaves.first) < len(trees.nodes.roots):
-        return ~alive
-    while True:
-        allowed = leaves.allowed & alive
-        cheapest = choices.cheapest(allowed)
-        spare = min(ceiling, np.finfo(float).max) - cheapest.sum(axis=1, keepdims=True)
-        allowed &= choices.cost <= (spare + cheapest)[:, choices.group]
-        gains = np.where(allowed, sign * leaves.value[:, None], -np.inf)
-        kept: Bools = np.maximum.reduceat(gains, leaves.first, axis=0).sum(axis=0) >= need
-        if kept.sum() in (0, alive.sum()):
-            return kept
-        alive = kept
-
-
-def score(
-    programme: Programme, ensemble: Ensemble, choices: Choices, columns: Ints, ceiling: float
-) -> Linear:
+def score(builder: RowBuilder, ensemble: Ensemble, choices: Choices, columns: Ints, ceiling: float) -> Linear:
     """The ensemble's score, for actions within the ceiling. `columns` are the entries' binaries."""
-    trees, builder = ensemble.trees, programme.builder
-    leaves = reach(ensemble, choices, ceiling)
+    trees = ensemble.trees
+    leaves = reachable_leaves(ensemble, choices, ceiling)
     if len(leaves.first) < len(trees.nodes.roots):
         return Linear.of(np.nan)
-    programme.forbid(columns[~leaves.allowed.any(axis=0)])
+    builder.forbid(columns[~leaves.allowed.any(axis=0)])
     low, high = (side.reduceat(leaves.value, leaves.first) for side in (np.minimum, np.maximum))
     sides, which = _distinct(~leaves.sides)
-    binaries, flipped = _side_binaries(programme, choices, columns, sides)
+    binaries, flipped = _side_binaries(builder, choices, columns, sides)
     gains = np.zeros(len(columns))
     terms: list[tuple[Ints, Floats]] = [(columns, gains)]
     starts = np.append(leaves.first, len(leaves.tree))
@@ -149,6 +155,7 @@ def score(
 
 
 def _distinct(rows: Bools) -> tuple[Bools, Ints]:
+    """The distinct rows, and which of them each row is. Packed bits sort far faster than `unique(axis=0)`."""
     packed = np.ascontiguousarray(np.packbits(rows, axis=1))
     _, first, which = np.unique(
         packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
@@ -157,7 +164,7 @@ def _distinct(rows: Bools) -> tuple[Bools, Ints]:
 
 
 def _side_binaries(
-    programme: Programme, choices: Choices, columns: Ints, outside: Bools
+    builder: RowBuilder, choices: Choices, columns: Ints, outside: Bools
 ) -> tuple[Ints, Bools]:
     """For each side, given by the entries outside it: a binary that is 1 inside or, if flipped, outside."""
     group = choices.group[outside.argmax(axis=1)]
@@ -167,9 +174,9 @@ def _side_binaries(
     )
     binaries = columns[members.argmax(axis=1)]
     several = np.flatnonzero(members.sum(axis=1) != 1)
-    binaries[several] = programme.builder.add_binaries(len(several))
+    binaries[several] = builder.add_binaries(len(several))
     rows, entries = members[several].nonzero()
-    programme.builder.add_rows(
+    builder.add_rows(
         len(several),
         np.append(rows, np.arange(len(several))),
         np.append(columns[entries], binaries[several]),
@@ -178,11 +185,3 @@ def _side_binaries(
         upper=0.0,
     )
     return binaries[which], flipped
-
-
-def menu_choices(group: Ints, cost: Floats, inputs: Sequence[tuple[int, Floats | float]]) -> Choices:
-    """Choices from each input's (source, cells at that source's entries)."""
-    cells = np.zeros((len(inputs), len(group)))
-    for row, (source, values) in zip(cells, inputs, strict=True):
-        row[(group == source) | (source < 0)] = values
-    return Choices(group, cost, np.array([source for source, _ in inputs]), cells)

@@ -1,6 +1,6 @@
 """One applicant's calls to the solver: their limits, their statistics, and how they end."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import inf
 from time import perf_counter
 from typing import Any
@@ -15,9 +15,8 @@ from flipsets.solvers import Limits, Milp, Outcome, Solver, Stop
 #: The default limit on work per row. A node counts as its MILP's coefficients, plus a fixed part.
 _WORK, _NODE_WORK = 4e8, 2_000
 _SECONDS_OF_EFFORT = 10.0
-_WIDENING = (
-    1e-8  # of each inequality, for a second opinion: more than a solver's tolerance, less than a margin
-)
+#: Of each inequality, for a second opinion: more than a solver's tolerance, less than a margin.
+_WIDENING = 1e-8
 _LIMITS = {Stop.TIME_LIMIT: End.TIME_LIMIT, Stop.WORK_LIMIT: End.WORK_LIMIT, Stop.GAP_LIMIT: End.WORK_LIMIT}
 
 
@@ -29,16 +28,17 @@ class Stopped(Exception):
 
 
 @dataclass
-class Budget:
+class SolverCalls:
     """Rows take turns, so `seconds` counts only the time since each `resume`."""
 
     solver: Solver
-    options: Options
+    settings: Options
     nodes: int = 0
     rejected: int = 0  # solutions that failed the replay
     work: float = 0.0
     seconds: float = 0.0
     solve_seconds: float = 0.0
+    #: What the solver said, if its last solve was infeasible.
     verdict: dict[str, Any] | None = None
     _resumed: float = field(default_factory=perf_counter)
 
@@ -51,17 +51,17 @@ class Budget:
     @property
     def effort(self) -> float:
         """The effort for probing, which no clock interrupts: less under a short time limit."""
-        return min(self.options.effort, (self.options.time_limit or inf) / _SECONDS_OF_EFFORT)
+        return min(self.settings.effort, (self.settings.time_limit or inf) / _SECONDS_OF_EFFORT)
 
     @property
     def seconds_left(self) -> float | None:
-        limit = self.options.time_limit
+        limit = self.settings.time_limit
         return None if limit is None else limit - self.seconds - (perf_counter() - self._resumed)
 
     def solve(self, milp: Milp, cutoff: float | None = None, start: Floats | None = None) -> Outcome:
         """The solver's outcome, unless it failed, or stopped at a limit with no solution of its own."""
         per_node = len(milp.coefficients) + _NODE_WORK
-        nodes = int((_WORK * self.options.effort - self.work) // per_node)
+        nodes = int((_WORK * self.settings.effort - self.work) // per_node)
         outcome = self.solver.solve(milp, Limits(self.seconds_left, nodes, cutoff, start))
         self.nodes += outcome.nodes
         self.work += per_node * max(outcome.nodes, 1)
@@ -71,7 +71,7 @@ class Budget:
         if outcome.stop in (Stop.FAILED, Stop.UNBOUNDED):
             raise self.failure(f"failed: {outcome.raw_status or outcome.stop}")
         if outcome.values is None or (start is not None and np.array_equal(outcome.values, start)):
-            self.check(outcome)
+            self.check_limits(outcome)
         return outcome
 
     def second_opinion(self, milp: Milp, cutoff: float | None, first: Outcome) -> Outcome:
@@ -81,10 +81,9 @@ class Budget:
         """
         verdict, largest = self.verdict, np.zeros(milp.n_rows)
         np.maximum.at(largest, milp.entry_rows, np.abs(milp.coefficients))
-        room = _WIDENING * np.minimum(largest, 1.0) * (milp.row_lower < milp.row_upper)
-        wider = replace(milp, row_lower=milp.row_lower - room, row_upper=milp.row_upper + room)
+        room = _WIDENING * np.minimum(largest, 1.0)
         try:
-            second = self.solve(wider, cutoff)
+            second = self.solve(milp.widened(room), cutoff)
         except Stopped as stopped:
             if stopped.end is End.TIME_LIMIT:
                 raise
@@ -94,7 +93,7 @@ class Budget:
         self.verdict = verdict
         return first
 
-    def check(self, outcome: Outcome) -> None:
+    def check_limits(self, outcome: Outcome) -> None:
         """Stop the row if the solver stopped at a limit."""
         if outcome.stop in _LIMITS:
             raise Stopped(

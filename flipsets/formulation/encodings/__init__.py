@@ -1,0 +1,1 @@
+"""Linear rows for what is not a sum of tables: disjunctions, curves, ratios, trees and networks."""

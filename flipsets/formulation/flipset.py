@@ -1,0 +1,116 @@
+"""One applicant's flipset: minimise the cost, break ties, add a no-good cut, and repeat."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from flipsets.arrays import Floats
+from flipsets.engine import End
+from flipsets.formulation.instance import TOLERANCE, Action, Instance
+from flipsets.formulation.milp import Goal, Objective, feature_weight
+from flipsets.formulation.minimisation import Replaying, minimise
+from flipsets.formulation.option_table import CHANGED, SIZE
+from flipsets.formulation.presolve.peak import least_peak
+from flipsets.formulation.presolve.ties import tied_actions
+from flipsets.formulation.solver_calls import Stopped
+
+#: Room for rounding in a ceiling that must admit the action that it comes from.
+_ROOM = 1 + 1e-13
+
+
+class Item(NamedTuple):
+    own: Floats
+    optimal: bool
+
+
+@dataclass
+class Listing:
+    """A row's items so far, and how the list ended."""
+
+    items: list[Item] = field(default_factory=list)
+    end: End = End.ENOUGH
+    reason: str = ""
+
+    def stop(self, instance: Instance, stopped: Stopped) -> "Listing":
+        self.end, self.reason = stopped.end, stopped.reason
+        if instance.incumbent is not None:
+            self.items.append(Item(instance.incumbent.own, False))
+        return self
+
+
+def flipset(instance: Instance, count: int) -> Replaying[Listing]:
+    """At most `count` items, by rising cost."""
+    listing, least = Listing(), 0.0
+    try:
+        while len(listing.items) < count:
+            if (best := (yield from _cheapest(instance, least))) is None:
+                listing.end = End.EXHAUSTED
+                break
+            least = best.peak if instance.structure.space.minimises_peak else best.total
+            best = yield from _break_tie(instance, best)
+            listing.items.append(Item(best.own, True))
+            if len(listing.items) < count:
+                instance.cut_off_item(best)
+    except Stopped as stopped:
+        listing.stop(instance, stopped)
+    return listing
+
+
+def best_score(instance: Instance) -> Replaying[Listing]:
+    """The one allowed action with the best score."""
+    try:
+        yield from minimise(instance, Goal(Objective.SHORTFALL))
+    except Stopped as stopped:
+        return Listing().stop(instance, stopped)
+    best = instance.incumbent
+    return Listing(end=End.EXHAUSTED) if best is None else Listing([Item(best.own, True)])
+
+
+def _cheapest(instance: Instance, least: float) -> Replaying[Action | None]:
+    """An action of least cost, given that none costs less than `least`."""
+    structure = instance.structure
+    if not structure.space.minimises_peak:
+        yield from minimise(instance, Goal(Objective.TOTAL), least)
+        return instance.incumbent
+    if structure.all_listed and not structure.ensembles:
+        # A lower bound on the largest cost is usually attained, which saves minimising it.
+        peak = max(least, least_peak(instance.screen(), instance.calls.effort))
+        yield from minimise(instance, Goal(Objective.TOTAL, peak=peak + TOLERANCE * peak))
+        if instance.incumbent is not None:
+            return instance.incumbent
+    yield from minimise(instance, Goal(Objective.PEAK), least)
+    if instance.incumbent is not None:
+        yield from minimise(instance, Goal(Objective.TOTAL, peak=_peak_ceiling(instance, instance.incumbent)))
+    return instance.incumbent
+
+
+def _peak_ceiling(instance: Instance, best: Action) -> float:
+    if not instance.structure.space.minimises_peak:
+        return np.inf
+    return best.peak * (1 + TOLERANCE if instance.structure.all_listed else _ROOM)
+
+
+def _break_tie(instance: Instance, best: Action) -> Replaying[Action]:
+    """Among the actions of the same cost, the one with the fewest features and then the smallest moves."""
+    peak, is_continuous = _peak_ceiling(instance, best), instance.structure.continuous.any()
+    if not _may_tie(instance, best, peak):
+        return best
+    total = best.total * (_ROOM if is_continuous else 1 + TOLERANCE)
+    try:
+        yield from minimise(instance, Goal(Objective.TIE_BREAK, total, peak))
+    except Stopped as stopped:
+        if stopped.end is End.TIME_LIMIT:
+            raise  # any other stop is repeatable, and the action is cheapest all the same
+    # On a continuum, the solver's tolerance alone buys a slightly smaller move.
+    other, noise = instance.incumbent, 1e-4 * best.size if is_continuous else 0.0
+    return other if other and other.tie_break < best.tie_break - noise else best
+
+
+def _may_tie(instance: Instance, best: Action, peak: float) -> bool:
+    """False if no action that would win the tie costs the same."""
+    options, bounds = instance.presolve(peak)
+    penalties = feature_weight(len(best.own)) * options.table[0, CHANGED] + options.table[0, SIZE]
+    ceiling = best.total * (1 + TOLERANCE)
+    tied = tied_actions(options, bounds, best.total, ceiling, penalties, best.tie_break - 1e-12)
+    return tied is None or bool(len(tied) and instance.screen(peak).passes(tied).any())
