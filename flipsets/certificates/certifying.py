@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from flipsets.applicants import Cell
 from flipsets.certificates import checker
 from flipsets.certificates.checker import MALFORMED, Checker, Rejected, describe, fault_of
+from flipsets.certificates.points import best_moves
 from flipsets.certificates.prover import Counterexample, Prover, Stopped
 
 if TYPE_CHECKING:
@@ -71,13 +72,13 @@ class Certifier:
         score is not simply the sum of each group's best.
         """
         record = self._record("infeasible", applicant, best=None, verdict=verdict and dict(verdict))
-        hoped, short = None, False
+        groupwise, short = None, False
         with suppress(Rejected, *MALFORMED):
-            hoped, short = self._groupwise_best(applicant)
-        simple = {**record, "best": hoped, "proof": [["best"]]}
-        if hoped and short and not self.check_record(simple):
+            groupwise, short = self._groupwise_best(applicant)
+        simple = {**record, "best": groupwise, "proof": [["best"]]}
+        if groupwise and short and not self.check_record(simple):
             return simple
-        record["best"] = hoped and self._summary(applicant, hoped["action"])
+        record["best"] = groupwise and self._summary(applicant, groupwise["action"])
         if not (record["best"] and record["best"]["proved"]):
             record["best"] = self._summary(applicant, best() if callable(best) else best) or record["best"]
         simple["best"] = record["best"]
@@ -124,32 +125,38 @@ class Certifier:
         return {**header, "applicant": dict(applicant), **fields}
 
     def _decode(self, moves: Mapping[str, int | Fraction]) -> dict[str, Cell]:
-        levels = self.checker.levels
-        return {name: levels[name][int(x)] if name in levels else float(x) for name, x in moves.items()}
+        features = self.checker.problem.features
+        return {
+            name: levels[int(x)] if (levels := features[name].levels) else float(x)
+            for name, x in moves.items()
+        }
 
     def _summary(self, applicant: Applicant, action: Action | None) -> Record | None:
         try:
-            return None if action is None else self.checker.summary(applicant, dict(action))
+            return (
+                None
+                if action is None
+                else {"action": dict(action), **self.checker.summary(applicant, action)}
+            )
         except (Rejected, *MALFORMED):
             return None
 
     def _groupwise_best(self, applicant: Applicant) -> tuple[Record | None, bool]:
         """What `best` is if all groups' best moves are allowed together, and whether they fall short."""
-        parts = self.checker.parts(applicant, hopeful=True)
-        if (score := self.checker.best_score(parts)) is None:
+        model, parts = self.checker.problem.models[0], self.checker.parts(applicant, None, best_case=True)
+        if (score := checker.best_score(model, parts)) is None:
             return None, True
-        gap, strict = self.checker.goal(0, score, parts)
-        short = gap < 0 or (strict and gap == 0)
-        action = self._decode({name: x for part in parts for name, x in part.best[1].items()})
-        model = self.checker.models[0]
-        shortfall = float(max(model.sign * (model.value - score), 0))
+        short = not checker.holds([[checker.approval(model, score, parts)]])
+        moves = (best_moves(part) for part in parts if part.variables)
+        action = self._decode({name: x for each in moves for name, x in each.items()})
+        shortfall = float(max(model.sign * (model.cutoff - score), 0))
         return {"action": action, "score": float(score), "shortfall": shortfall, "proved": True}, short
 
     def _prove(self, record: Record, effort: float, deadline: float | None) -> Record | Unproved:
         try:
             system = self.checker.system(record)
             items = record.get("items") or [{}]
-            near = {n: self.checker.features[n].encode(cell) for n, cell in items[-1].items()}
+            near = {n: self.checker.problem.features[n].encode(cell) for n, cell in items[-1].items()}
             record["proof"] = Prover(system, near, effort, deadline).prove()
         except Counterexample as found:
             action = self._decode(found.moves)

@@ -7,7 +7,18 @@ from fractions import Fraction
 from typing import Any
 
 from flipsets.certificates import checker
-from flipsets.certificates.checker import Box, Empty, Number, Quantity, Reach, Row, Whole
+from flipsets.certificates.checker import (
+    Box,
+    Empty,
+    EnsembleScore,
+    FullSystem,
+    Number,
+    Quantity,
+    branches,
+    closes,
+    first_case,
+)
+from flipsets.certificates.points import moves_at
 from flipsets.certificates.relaxation import Relaxation, Solution, written
 from flipsets.certificates.tree_payments import Payer
 from flipsets.certificates.tree_splits import tree_split
@@ -42,17 +53,18 @@ class Prover:
     """`near` gives values close to which a curved cost must be approximated finely."""
 
     def __init__(
-        self, system: Whole, near: Mapping[str, Number], effort: float, deadline: float | None
+        self, system: FullSystem, near: Mapping[str, Number], effort: float, deadline: float | None
     ) -> None:
         self.system, self.work, self.deadline = system, CASES * effort, deadline
-        self.variables = list(system.root.limits)
-        self.stated = [name for name in system.requirements if not name.startswith("definition")]
+        self.root = first_case(system)
+        self.variables = list(self.root.limits)
+        self.stated = [name for name in system.requirements if not name.startswith("definition of ")]
         self.ensembles = {
             name: quantity.derive
             for name, options in system.requirements.items()
             for rows in options
             for quantity, _ in rows[0].form.terms
-            if isinstance(quantity.derive, Reach)
+            if isinstance(quantity.derive, EnsembleScore)
         }
         self.payers = [Payer(system, name) for name in self.ensembles]
         self.only_trees = len(system.quantities) == len(self.variables) + len(self.ensembles)
@@ -65,7 +77,7 @@ class Prover:
             if not options:
                 return [["cases", name]]
         steps: list[Step] = []
-        pending = [self.system.root]
+        pending = [self.root]
         while pending:
             waited = sum(payer.waited for payer in self.payers)
             if self.deadline is not None and time.monotonic() > self.deadline + waited:
@@ -74,18 +86,15 @@ class Prover:
                 raise Stopped("the work limit ended the search for a proof; a higher effort may find one")
             steps.append(step := self._step(box := pending.pop()))
             if step[0] != "sum":
-                pending += reversed(self.system.branches(box, step))
+                pending += reversed(branches(self.system, box, step))
         return steps
 
     def _step(self, box: Box) -> Step:
         self.work -= 1
         for name in self.ensembles:
-            if self.system.closes(box, {name: 1}):
+            if closes(self.system, box, {name: 1}):
                 return ["sum", {name: 1}]
-        try:
-            for quantity in self.system.quantities.values():
-                box.range(quantity)
-        except Empty:
+        if closes(self.system, box, {}):
             return ["sum", {}]
         if split := next(self._ratio_limits(box), None):
             return split
@@ -104,7 +113,9 @@ class Prover:
         at = Box({q: ((x, 0), (x, 0)) for q, x in point.items()}, {})
         broken = [name for name in self.stated if not self._holds(at, name)]
         if not broken:
-            raise Counterexample({n: x for part in self.system.parts for n, x in part.moves(point).items()})
+            raise Counterexample(
+                {n: x for part in self.system.parts for n, x in moves_at(part, point).items()}
+            )
         if split := solution.split():
             return self._grounded(box, point, split)
         for name in broken:
@@ -189,15 +200,12 @@ class Prover:
 
     @staticmethod
     def _near(quantity: Quantity, box: Box, x: Number) -> Iterator[Number]:
-        for a, b, _, out in quantity.cells(box.range(quantity), [checker.table({x: 0})]):
-            inset = min(Fraction(b - a, 2), Fraction(abs(a) + abs(b), 10**10)) if out else 0
+        for (a, is_open), (b, _), _ in quantity.cells(box.range(quantity), [checker.table({x: 0})]):
+            inset = min(Fraction(b - a, 2), Fraction(abs(a) + abs(b), 10**10)) if is_open else 0
             yield from (a + inset, b - inset)
 
     def _holds(self, at: Box, name: str) -> bool:
-        def holds(row: Row) -> bool:
-            return not at.peak(row.form)[0] < (0, int(row.strict))
-
         try:
-            return any(all(map(holds, rows)) for rows in self.system.requirements[name])
+            return any(not any(map(at.refutes, rows)) for rows in self.system.requirements[name])
         except Empty:
             return False

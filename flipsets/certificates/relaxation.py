@@ -18,16 +18,20 @@ from flipsets.certificates.checker import (
     LINEAR,
     Box,
     End,
+    FullSystem,
+    Kind,
     Number,
     Quantity,
     Range,
     Row,
     Shape,
-    Whole,
+    closes,
+    envelope,
     exact,
     rational,
     total,
-)  # fmt: skip
+)
+from flipsets.certificates.points import best_point
 from flipsets.certificates.programs import best_slack, exact_multipliers
 
 Atom = tuple[Quantity, Shape]
@@ -88,7 +92,7 @@ class Solution:
 
 
 class Relaxation:
-    def __init__(self, system: Whole, left_out: Collection[str], near: Mapping[str, Number]) -> None:
+    def __init__(self, system: FullSystem, left_out: Collection[str], near: Mapping[str, Number]) -> None:
         self.system, self.left_out = system, left_out
         forms = [
             row.form
@@ -108,7 +112,7 @@ class Relaxation:
         self.extra = {
             q: self._seeds(q, near.get(q.name))
             for q, shapes in self.shapes.items()
-            if any(s.kind == "curved" for s in shapes)
+            if any(s.kind is Kind.CURVED for s in shapes)
         }
         self._corners: dict[tuple[Quantity, Range, int], Corners] = {}
         self._vectors: dict[str, tuple[Row, Floats]] = {}
@@ -125,11 +129,10 @@ class Relaxation:
         span, shapes, extra = box.range(quantity), self.shapes[quantity], self.extra.get(quantity, ())
         if (found := self._corners.get(key := (quantity, span, len(extra)))) is None:
             ends: dict[End, Number] = {}
-            for a, b, m, out in quantity.cells(span, [*shapes, Shape(min, sorted(extra))]):
-                far = 1e6 * (1 + abs(m))
-                ends[exact(-far) if a == -INF else a, int(out)] = ends[
-                    exact(far) if b == INF else b, -out
-                ] = m
+            for low, high, inside in quantity.cells(span, [*shapes, Shape(min, sorted(extra))]):
+                for x, side in low, high:
+                    far = -side * 1e6 * (1 + abs(inside))  # stands for an end that is infinite
+                    ends[exact(far) if abs(x) == INF else x, side] = inside
             corners = [Corner(*pair) for pair in sorted(ends.items())]
             corners = [corners[0], corners[-1]][: len(corners)] if shapes == [LINEAR] else corners
             table = [[shape.at(end[0], m) for end, m in corners] for shape in shapes]
@@ -144,7 +147,9 @@ class Relaxation:
         rows = {name: row for name, row in box.rows.items() if name not in self.left_out}
         for name in self.system.products:
             rows |= {
-                key: row for key, row in self.system.envelope(box, name).items() if hasattr(row.form, "terms")
+                key: row
+                for key, row in envelope(self.system, box, name).items()
+                if hasattr(row.form, "terms")
             }
         return rows
 
@@ -176,7 +181,7 @@ class Relaxation:
             if slack > TIGHT:
                 break
             for multipliers in _roundings(dict(zip(rows, duals.tolist(), strict=True))):
-                if self.system.closes(box, {name: rational(x) for name, x in multipliers.items()}):
+                if closes(self.system, box, {name: rational(x) for name, x in multipliers.items()}):
                     solution.multipliers = multipliers
                     return solution
             if not self._refine(box, rows, duals):
@@ -195,9 +200,8 @@ class Relaxation:
         """Add the points at which curved terms are greatest for these duals. False if none is new."""
         if not self.extra:
             return False
-        where = box.peak(
-            total(exact(y) * row.form for y, row in zip(duals.tolist(), rows.values(), strict=True))
-        )[1]
+        forms = (exact(y) * row.form for y, row in zip(duals.tolist(), rows.values(), strict=True))
+        where = best_point(box, total(forms))
         new = [
             (q, x)
             for q, x in where.items()
@@ -253,7 +257,7 @@ class Relaxation:
             if found is None:
                 return None
             multipliers = {name: y for name, y in zip(rows, found, strict=False) if y}
-            if self.system.closes(box, multipliers):
+            if closes(self.system, box, multipliers):
                 return {name: written(y) for name, y in multipliers.items()}
             if not self._refine(box, rows, np.array(found[: len(rows)], float)):
                 break
@@ -291,11 +295,9 @@ def _flaws(
     if quantity.points is None and quantity.moves_to(x):
         nearest = x
     else:
-        ends = [end for a, b, _, _ in quantity.cells(span, [Shape(min, [x])]) for end in (a, b)]
+        ends = [end for low, high, _ in quantity.cells(span, [Shape(min, [x])]) for end, _ in (low, high)]
         nearest = min(ends, key=lambda end: abs(end - x))
-    errors = np.abs(
-        np.array([shape.at(nearest, nearest) for shape in corners.shapes], float) - corners.values @ mix
-    )
+    errors = np.abs(np.array([shape(nearest) for shape in corners.shapes], float) - corners.values @ mix)
     if not (errors > 1e-12 * width).any():
         return
     if quantity.points is not None:

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +12,22 @@ import numpy as np
 
 from flipsets.arrays import Floats
 from flipsets.certificates import checker
-from flipsets.certificates.checker import Box, Empty, Form, Quantity, Reach, Rejected, Whole, maximise
+from flipsets.certificates.checker import (
+    Box,
+    Cell,
+    Empty,
+    Ensemble,
+    EnsembleScore,
+    Form,
+    FullSystem,
+    Kind,
+    Piece,
+    Quantity,
+    Rejected,
+    branches,
+    closes,
+    maximise,
+)
 from flipsets.certificates.relaxation import written
 from flipsets.decision import Cutoff
 from flipsets.models.forms import Trees, join_trees
@@ -23,10 +37,7 @@ if TYPE_CHECKING:
     from flipsets.search.tree_proof import Dual
     from flipsets.search.tree_state import Menu
 
-#: A range of a quantity in which no input crosses a threshold: (low end, high end, the ranks of its inputs).
-Piece = tuple[checker.End, checker.End, Sequence[int]]
-
-_FORESTS: "WeakKeyDictionary[checker.Trees, Forest]" = WeakKeyDictionary()
+_FORESTS: "WeakKeyDictionary[Ensemble, Forest]" = WeakKeyDictionary()
 
 
 class Advice(NamedTuple):
@@ -36,13 +47,13 @@ class Advice(NamedTuple):
     step: list[Any]
 
 
-def _ranked_forest(trees: checker.Trees, inputs: int) -> "Forest":
+def _ranked_forest(trees: Ensemble, inputs: int) -> "Forest":
     """The ensemble over the ranks of its inputs, in which none is acted on yet."""
     from flipsets.search.tree_forest import prepare_forest
 
     if (forest := _FORESTS.get(trees)) is None:
         nodes = join_trees(trees.trees)
-        for read, thresholds in trees.payments.thresholds.items():
+        for read, thresholds in trees.thresholds.items():
             nodes.value[nodes.input == read] = np.searchsorted(thresholds, nodes.value[nodes.input == read])
         nowhere = np.full(inputs, -1)
         forest = _FORESTS[trees] = prepare_forest(
@@ -54,12 +65,12 @@ def _ranked_forest(trees: checker.Trees, inputs: int) -> "Forest":
 class Payer:
     """For the requirement `name` on an ensemble's score. A quantity is a block; its pieces are options."""
 
-    def __init__(self, system: Whole, name: str) -> None:
+    def __init__(self, system: FullSystem, name: str) -> None:
         self.system, self.name = system, name
         self.goal: Form = system.requirements[name][0][0].form
         ((self.score, _),) = self.goal.terms
-        assert isinstance(self.score.derive, Reach)
-        self.reach = self.score.derive
+        assert isinstance(self.score.derive, EnsembleScore)
+        self.bound = self.score.derive
         self.gains: dict[tuple[Form, Quantity, checker.End, checker.End], float] = {}
         #: Seconds spent compiling or loading the kernel, which no time limit counts.
         self.waited = 0.0
@@ -68,18 +79,18 @@ class Payer:
         """None if the trees neither close the box nor suggest a split."""
         from flipsets.search.tree_state import Menu
 
-        reach, ledger = self.reach, self.reach.trees.payments
+        ensemble, reads_of = self.bound.ensemble, self.bound.reads
         rows = {
             name: row.form
             for name, row in box.rows.items()
-            if not any(isinstance(quantity.derive, Reach) for quantity, _ in row.form.terms)
+            if not any(isinstance(quantity.derive, EnsembleScore) for quantity, _ in row.form.terms)
         }
         try:
-            pieces = {q: ledger.pieces(q, reads, box.range(q))[1] for q, reads in reach.reads.items()}
+            pieces = {q: sorted(ensemble.pieces(q, reads, box.range(q))[1]) for q, reads in reads_of.items()}
         except Rejected:
             return None
         for quantity, _ in (atom for form in rows.values() for atom in form.terms):
-            pieces.setdefault(quantity, [(*box.range(quantity), ())])
+            pieces.setdefault(quantity, [(Cell(*box.range(quantity), None), [])])
         starts = np.cumsum([0, *map(len, pieces.values())])
         ranks, free = self._ranks(pieces, starts), np.zeros(starts[-1])
         gain = np.array([self._gains(form, pieces, box) for form in rows.values()]).reshape(-1, starts[-1])
@@ -87,7 +98,7 @@ class Payer:
         for name, short in zip(
             rows, np.maximum.reduceat(gain, starts[:-1], axis=1).sum(axis=1) < need, strict=True
         ):
-            if short and self.system.closes(box, {name: 1}):
+            if short and closes(self.system, box, {name: 1}):
                 return Advice(-math.inf, ["sum", {name: 1}])
         dual = self._find_dual(Menu(self._today, starts, free, free, ranks, gain, need))
         if dual.gap < 0:
@@ -99,9 +110,9 @@ class Payer:
         below = ranks[slot, starts[block] : starts[block + 1]] < ranks[slot, dual.option]
         sides = below if below.any() else np.isnan(ranks[slot, starts[block] : starts[block + 1]])
         quantity = list(pieces)[block]
-        (at, out), _, _ = pieces[quantity][int(np.argmax(sides != sides[0]))]
-        split = ["<=" if out else "<", quantity.name, written(at)]
-        return Advice(dual.gap, split) if len(self.system.branches(box, split)) == 2 else None
+        at, is_open = pieces[quantity][int(np.argmax(sides != sides[0]))][0].low
+        split = ["<=" if is_open else "<", quantity.name, written(at)]
+        return Advice(dual.gap, split) if len(branches(self.system, box, split)) == 2 else None
 
     def _find_dual(self, menu: "Menu") -> "Dual":
         from flipsets.search.tree_proof import find_dual
@@ -113,17 +124,17 @@ class Payer:
 
     @cached_property
     def _forest(self) -> "Forest":
-        forest = _ranked_forest(self.reach.trees, len(self.reach.inputs))
+        forest = _ranked_forest(self.bound.ensemble, len(self.bound.inputs))
         inputs = forest.inputs.copy()
-        for block, reads in enumerate(self.reach.reads.values()):
+        for block, reads in enumerate(self.bound.reads.values()):
             for slot, (read, _) in enumerate(reads):
                 inputs["block"][read], inputs["slot"][read] = block, slot
         return forest._replace(inputs=inputs)
 
     @cached_property
     def _today(self) -> Floats:
-        rank = self.reach.trees.payments.rank
-        inputs = enumerate(self.reach.inputs)
+        rank = self.bound.ensemble.rank
+        inputs = enumerate(self.bound.inputs)
         return np.array(
             [math.nan if type(x) is Form or x != x else rank(read, x) for read, x in inputs], float
         )
@@ -131,19 +142,19 @@ class Payer:
     @cached_property
     def _target(self) -> float:
         """The checker accepts a bound on the signed sum of leaves that is below this."""
-        trees = self.reach.trees
-        bar = -self.goal.constant * Fraction(trees.form["divisor"]) - trees.payments.rounding
+        trees = self.bound.ensemble
+        bar = -self.goal.constant * Fraction(trees.divisor) - trees.rounding
         noise = 1e-9 * self._forest.ensembles["span"][0]
-        return float(bar - trees.sign * trees.form["intercept"] - noise)
+        return float(bar - trees.sign * trees.intercept - noise)
 
     def _missing_rank(self, read: int) -> int:
-        return self.reach.trees.payments.rank(read, math.nan)
+        return self.bound.ensemble.rank(read, math.nan)
 
     def _ranks(self, pieces: dict[Quantity, list[Piece]], starts: Any) -> Floats:
         """[slot, option], with NaN for a missing value."""
-        ranks = np.zeros((max(map(len, self.reach.reads.values())), starts[-1]))
-        for (quantity, reads), (first, stop) in zip(self.reach.reads.items(), pairwise(starts), strict=False):
-            given = np.array([piece[2] for piece in pieces[quantity]])
+        ranks = np.zeros((max(map(len, self.bound.reads.values())), starts[-1]))
+        for (quantity, reads), (first, stop) in zip(self.bound.reads.items(), pairwise(starts), strict=False):
+            given = np.array([given for _, given in pieces[quantity]])
             missing = [self._missing_rank(read) for read, _ in reads]
             ranks[: len(reads), first:stop] = np.where(given == missing, np.nan, given).T
         return ranks
@@ -159,11 +170,11 @@ class Payer:
             if not terms:
                 gains += [0.0] * len(each)
                 continue
-            for low, high, _ in each:
+            for (low, high, _), _ in each:
                 key = form, quantity, max(low, span[0]), min(high, span[1])
                 if key not in self.gains:
                     try:
-                        self.gains[key] = min(float(maximise(quantity, key[2:], terms)[0][0]), 1e100)
+                        self.gains[key] = min(float(maximise(quantity, key[2:], terms).bound[0]), 1e100)
                     except Empty:
                         self.gains[key] = min(gains[-1:], default=0.0)  # any number will do
                 gains.append(self.gains[key])
@@ -171,7 +182,7 @@ class Payer:
 
     def _closing_step(self, box: Box, dual: "Dual", ranks: Floats, rows: list[str]) -> list[Any] | None:
         """Round the payments to a unit so small that all the errors together stay within the gap."""
-        given, trees = dual.payments, self.reach.trees
+        given, trees = dual.payments, self.bound.ensemble
         firsts = np.flatnonzero(given["opens"])
         power = max(0, math.ceil(math.log2((len(firsts) + len(trees.trees) + 2) / -dual.gap)))
         least = (
@@ -186,12 +197,14 @@ class Payer:
                 paid.append([int(given["tree"][first]), read, *self._steps(read, amounts, cuts, first, stop)])
         multipliers: dict[str, Any] = {self.name: 1}
         multipliers |= {
-            row: p / trees.form["divisor"] for row, p in zip(rows, dual.prices.tolist(), strict=True) if p
+            row: p / trees.divisor for row, p in zip(rows, dual.prices.tolist(), strict=True) if p
         }
         payments = {"on": self.score.name, "power": power, "paid": paid}
         exact = {name: checker.rational(x) for name, x in multipliers.items()}
-        curved = any(shape.kind == "curved" for name in exact for _, shape in box.rows[name].form.terms)
-        if curved and not self.system.closes(box, exact, payments):  # the checker's bound on a curve is loose
+        curved = any(shape.kind is Kind.CURVED for name in exact for _, shape in box.rows[name].form.terms)
+        if curved and not closes(
+            self.system, box, exact, payments
+        ):  # the checker's bound on a curve is loose
             return None
         return ["sum", multipliers, payments]
 

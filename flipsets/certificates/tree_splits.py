@@ -3,47 +3,49 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from flipsets.certificates.checker import INF, Box, Quantity, Reach, Shape, Trees, exact, float_above
+from flipsets.certificates.checker import (
+    INF,
+    Box,
+    Ensemble,
+    EnsembleScore,
+    Quantity,
+    Shape,
+    exact,
+    float_above,
+)
 from flipsets.certificates.relaxation import written
 
 #: A condition on the way to a leaf: (input, threshold, whether it goes left, whether a missing value does).
 Turn = tuple[int, float, bool, bool]
 
-_PATHS: WeakKeyDictionary[Trees, dict[int, tuple[Turn, ...]]] = WeakKeyDictionary()
+_PATHS: WeakKeyDictionary[Ensemble, dict[int, tuple[Turn, ...]]] = WeakKeyDictionary()
 
 
-def tree_split(reach: Reach, box: Box, guide: Box | None) -> list[Any] | None:
+def tree_split(bound: EnsembleScore, box: Box, guide: Box | None) -> list[Any] | None:
     """A split of the box, or None if it settles every best leaf.
 
     With a guiding point, it parts that point from the most score. Without one, it parts the best leaves that
     disagree most.
     """
-    trees, reads = reach.trees, {read: (q, shape) for q, each in reach.reads.items() for read, shape in each}
-    values, starts, _ = trees.layout
-    bits = trees.best_bits(reach.lost(box))
+    reads = {read: (q, shape) for q, each in bound.reads.items() for read, shape in each}
+    leaves = bound.ensemble.leaf_sets
+    values, bits = leaves.values, leaves.best(bound.lost(box))
     ends = {read: _ends(box, *source) for read, source in reads.items()}
     if guide is None:
-        lost = format(reach.lost(box), f"0{len(values)}b")
-        others = [
-            lost.rfind("0", start, end) for start, end in zip(starts, [*starts[1:], len(values)], strict=True)
-        ]
-        gains = [
-            abs(values[bit] - values[other]) if values[other] == values[other] else 1.0
-            for bit, other in zip(bits, others, strict=True)
-        ]
+        lost = format(bound.lost(box), f"0{len(values)}b")
+        others = [lost.rfind("0", start, stop) for start, stop in pairwise(leaves.starts)]
     else:
-        gains = [
-            abs(values[a] - values[b]) for a, b in zip(bits, trees.best_bits(reach.lost(guide)), strict=True)
-        ]
+        others = leaves.best(bound.lost(guide))
         here = {read: _ends(guide, *source)[0] for read, source in reads.items()}
+    gains = [abs(values[bit] - values[other]) for bit, other in zip(bits, others, strict=True)]
     votes: dict[int, dict[tuple[float, bool], list[float]]] = defaultdict(
         lambda: defaultdict(lambda: [0.0, 0.0])
     )
-    paths = _paths(trees)
+    paths = _paths(bound.ensemble)
     for bit, gain in zip(bits, gains, strict=True):
         for read, at, left, missing_left in paths[bit]:
             if read in ends and any(_goes_left(x, at, missing_left) != left for x in ends[read]):  # noqa: SIM102
@@ -71,9 +73,9 @@ def _goes_left(x: float, at: float, missing_left: bool) -> bool:
 def _ends(box: Box, quantity: Quantity, shape: Shape) -> list[float]:
     """An input's values at the ends of each cell, as floats on the same side of every threshold."""
     found = []
-    for a, b, m, out in quantity.cells(box.range(quantity), [shape]):
+    for (a, is_open), (b, _), m in quantity.cells(box.range(quantity), [shape]):
         low, high = sorted((shape.at(a, m), shape.at(b, m)))
-        found += [low] if low != low else [float_above(low, out and low != high), float_above(high)]
+        found += [low] if low != low else [float_above(low, bool(is_open) and low != high), float_above(high)]
     numbers = [x for x in found if x == x]
     return [*([min(numbers), max(numbers)] if numbers else []), *[x for x in found if x != x][:1]]
 
@@ -83,12 +85,12 @@ def _boundaries(
 ) -> Iterator[list[Any]]:
     """Splits of a quantity between values that go different ways at a threshold."""
     span, threshold, before = box.range(quantity), exact(at), None
-    for a, b, m, out in sorted(quantity.cells(span, [shape]), key=lambda cell: (cell[0], cell[3])):
+    for (a, is_open), (b, _), m in sorted(quantity.cells(span, [shape])):
         first, last = shape.at(a, m), shape.at(b, m)
         if (
             first == first
             and min(first, last) <= threshold < max(first, last)
-            and not (out and threshold in (first, last))
+            and not (is_open and threshold in (first, last))
         ):
             slope = shape.at(m + 1, m) - shape.at(m, m)
             yield [
@@ -97,23 +99,23 @@ def _boundaries(
                 written(m + Fraction(threshold - shape.at(m, m)) / slope),
             ]
         side = _goes_left(shape.at(m, m), threshold, missing_left)
-        if before not in (None, side) and a != -INF and span[0] < (a, int(out)):
-            yield ["<=" if out else "<", quantity.name, written(a)]
+        if before not in (None, side) and a != -INF and span[0] < (a, is_open):
+            yield ["<=" if is_open else "<", quantity.name, written(a)]
         before = side
 
 
-def _paths(trees: Trees) -> dict[int, tuple[Turn, ...]]:
+def _paths(ensemble: Ensemble) -> dict[int, tuple[Turn, ...]]:
     """The turns that lead to the leaf at each bit."""
-    if (paths := _PATHS.get(trees)) is None:
-        values, starts, splits = trees.layout
+    if (paths := _PATHS.get(ensemble)) is None:
+        sets = ensemble.leaf_sets
         turns: dict[int, list[Turn]] = defaultdict(list)
-        ends = [*starts[1:], len(values)]
-        for read, each in splits.items():
-            for at, tree, *sides, missing_left in each:
+        for read, each in sets.splits.items():
+            for tree, node, _, *sides in each:
+                at, missing_left = ensemble.trees[tree].value[node], ensemble.trees[tree].missing_left[node]
                 for left, leaves in zip((True, False), sides, strict=True):
                     while leaves:
                         place = leaves.bit_length()
-                        turns[ends[tree] - place].append((read, at, left, missing_left))
+                        turns[sets.starts[tree + 1] - place].append((read, at, left, missing_left))
                         leaves ^= 1 << (place - 1)
-        paths = _PATHS[trees] = {bit: tuple(turns[bit]) for bit in range(len(values))}
+        paths = _PATHS[ensemble] = {bit: tuple(turns[bit]) for bit in range(len(sets.values))}
     return paths

@@ -17,7 +17,7 @@ seeded = pytest.mark.parametrize("seed", range(4))
 def random_quantity(rng, special=True):
     low, high = sorted(rng.choices(range(-3, 4), k=2))
     points = rng.choice(
-        [None, None, checker.Grid(-3, 3, Fraction(1, 2)), checker.Grid(-3, 3, 1), [-3, -1, 0, 2]]
+        [None, None, checker.Grid(-3, 3, Fraction(1, 2)), checker.Grid(-3, 3, 1), (-3, -1, 0, 2)]
     )
     today = rng.choice([None, -4, Fraction(1, 2), low, 0])
     codes = [x for x in (-1, 2) if special and rng.random() < 0.3 and x != today]
@@ -46,7 +46,7 @@ def random_shape(rng):
         offset, slope = lines[sum((b < m) + (b <= m) for b in breaks)]
         return offset + slope * x
 
-    return checker.Shape(at, breaks, "line")
+    return checker.Shape(at, breaks, checker.Kind.LINE)
 
 
 @seeded
@@ -72,12 +72,11 @@ def test_the_greatest_value_of_a_sum_of_lines_is_exact(seed):
             (sum(c * shape.at(x, m) for shape, c in terms), -(x != m))
             for x, m in [*zip(points, points, strict=True), *near]
         ]
-        bound, where = checker.maximise(quantity, span, terms)
+        bound = checker.maximise(quantity, span, terms).bound
         assert bound == max(ends)
-        assert bound[1] or sum(c * shape.at(where, where) for shape, c in terms) == bound[0]
         box = checker.Box({quantity: quantity.hull(span)}, {})
         form = checker.total([3, *(checker.Form({(quantity, shape): c}) for shape, c in terms)])
-        assert box.peak(form)[0] == (3 + bound[0], bound[1])
+        assert box.peak(form) == (3 + bound[0], bound[1])
         assert box.extent(form)[0] <= 3 + min(ends)[0] <= 3 + bound[0] <= box.extent(form)[1]
 
 
@@ -91,7 +90,7 @@ def test_curved_terms_are_bounded_closely(seed):
             rng.choice(QUARTERS[8:-8]),
         )
         points = values_of(quantity, span, [x + way * TINY for x in QUARTERS for way in (0, 1, -1)])
-        square = checker.Shape(lambda x, m: (x + 5) ** 2, [], "curved")
+        square = checker.Shape(lambda x, m: (x + 5) ** 2, [], checker.Kind.CURVED)
         terms = [(square, -(c := rng.choice([1, 100]))), (checker.LINEAR, 2 * c * (top + 5))]
         if points:
             most = max(sum(c * shape.at(x, x) for shape, c in terms) for x in points)
@@ -109,7 +108,7 @@ def test_a_shape_of_a_form_in_one_quantity(seed):
         argument = checker.Quantity("y", ((min(ends), 0), (max(ends), 0)))
         for sign in 1, -1:
             composed = sign * system.apply(shape, slope * quantity.form + offset, "y")
-            assert box.peak(composed)[0] == checker.maximise(argument, argument.window, [(shape, sign)])[0]
+            assert box.peak(composed) == checker.maximise(argument, argument.window, [(shape, sign)])[0]
     assert not system.quantities
 
 
@@ -118,13 +117,15 @@ def test_ranges_without_an_end():
     for edge, slope, way in product([-7, 0, 7], [-1, 0, 1], [-1, 1]):
         span = ((edge, 0), (INF, 0)) if way > 0 else ((-INF, 0), (edge, 0))
         outer = checker.Shape(
-            lambda x, m, e=edge, w=way, s=slope: 5 + s * w * (x - e) if w * (m - e) > 0 else 0, [edge], "line"
+            lambda x, m, e=edge, w=way, s=slope: 5 + s * w * (x - e) if w * (m - e) > 0 else 0,
+            [edge],
+            checker.Kind.LINE,
         )
         assert checker.maximise(free, span, [(outer, 1)])[0] == {1: (INF, 0), 0: (5, 0), -1: (5, -1)}[slope]
 
 
 def random_ensemble(rng, pick=random.Random.sample):
-    """Each input has its own quantity. By default no tree reads one twice, so `Reach` is exact on each."""
+    """Each input has its own quantity. By default no tree reads one twice, so the bound is exact on each."""
     trees = [
         {
             "input": [*pick(rng, range(3), k=3), -1, -1, -1, -1],
@@ -142,7 +143,7 @@ def random_ensemble(rng, pick=random.Random.sample):
     form["precision"] = rng.choice(["float32", "float64"])
     shapes = [
         checker.LINEAR,
-        checker.Shape(lambda x, m: 1 - 2 * x, [], "line"),
+        checker.Shape(lambda x, m: 1 - 2 * x, [], checker.Kind.LINE),
         checker.table({0: math.nan, 2: -1}, Fraction(1, 2)),
     ]
     inputs, limits, options = [], {}, []
@@ -156,7 +157,7 @@ def random_ensemble(rng, pick=random.Random.sample):
         )
     inputs.append(constant := rng.choice([math.nan, 0, 2, 3]))
     return (
-        checker.Trees(form, rng.choice([1, -1])),
+        checker.Ensemble(form, rng.choice([1, -1])),
         inputs,
         checker.Box(limits, {}),
         [*options, {constant: None}],
@@ -183,7 +184,7 @@ def test_an_ensemble_is_bounded_by_the_best_leaves_that_can_be_reached(seed):
             *(trees.leaves(point) for point in distinct_points(trees, options).values()), strict=True
         )
         best = trees.add(map(max if trees.sign > 0 else min, leaves))
-        assert checker.Reach(trees, inputs)(box) == ((-INF, best) if trees.sign > 0 else (best, INF))
+        assert checker.EnsembleScore(trees, inputs)(box) == ((-INF, best) if trees.sign > 0 else (best, INF))
 
 
 def paid_at(payment, rank):
@@ -196,7 +197,7 @@ def test_any_payments_give_a_bound(seed):
     for _ in range(25):
         trees, inputs, box, options = random_ensemble(rng, random.Random.choices)
         reach, points, power = (
-            checker.Reach(trees, inputs),
+            checker.EnsembleScore(trees, inputs),
             distinct_points(trees, options),
             rng.choice([0, 3, 60]),
         )
@@ -223,19 +224,17 @@ def test_any_payments_give_a_bound(seed):
         )
         expected = {
             ranks: (Fraction(kept + sum(paid_at(p, ranks[p[1]]) for p in paid), 2**power) + trees.sign * 0.7)
-            / trees.form["divisor"]
+            / trees.divisor
             for ranks in points
         }
-        assert trees.payments.bound(reach, box, power, paid, ()) == pytest.approx(
-            max(expected.values()), abs=1e-4
-        )
-        bound = trees.payments.bound(reach, box, power, paid, box.limits)
+        assert reach.paid_bound(box, power, paid, ()) == pytest.approx(max(expected.values()), abs=1e-4)
+        bound = reach.paid_bound(box, power, paid, box.limits)
         for ranks, point in points.items():
             at = {
                 q: ((each[x], 0), (each[x], 0))
                 for q, each, x in zip(box.limits, options, point, strict=False)
             }
-            value = checker.Box(at, {}).peak(bound)[0][0]
+            value = checker.Box(at, {}).peak(bound)[0]
             assert value == pytest.approx(expected[ranks], abs=1e-4)
             assert value >= trees.sign * trees.add(leaves[ranks])
 
@@ -244,7 +243,9 @@ def leaves_only(values, intercept):
     trees = [
         {"input": [-1], "value": [x], "left": [-1], "right": [-1], "missing_left": [True]} for x in values
     ]
-    return checker.Trees({"trees": trees, "intercept": intercept, "divisor": 1.0, "precision": "float32"}, 1)
+    return checker.Ensemble(
+        {"trees": trees, "intercept": intercept, "divisor": 1.0, "precision": "float32"}, 1
+    )
 
 
 def test_payments_allow_for_a_float_sum_that_rounds_up_at_every_step():
@@ -254,21 +255,15 @@ def test_payments_allow_for_a_float_sum_that_rounds_up_at_every_step():
         ([1e-45 * 0.8] * 3, 0.0),
     ):
         trees = leaves_only(values, intercept)
-        bound = trees.payments.bound(checker.Reach(trees, []), checker.Box({}, {}), 200, [], ())
+        bound = checker.EnsembleScore(trees, []).paid_bound(checker.Box({}, {}), 200, [], ())
         assert bound >= trees.add(values) > intercept + sum(values)
 
 
 def test_the_rounding_allowance_follows_the_largest_leaf():
-    trees = leaves_only([0.0] + [0.51 * 2**-13] * 50, 0.0).form
-    trees["trees"][0] = {
-        "input": [0, -1, -1],
-        "value": [0.0, 0.0, 1024.0],
-        "left": [1, -1, -1],
-        "right": [2, -1, -1],
-        "missing_left": [True] * 3,
-    }
-    trees = checker.Trees(trees, 1)
-    bound = trees.payments.bound(checker.Reach(trees, [1]), checker.Box({}, {}), 200, [], ())
+    trees = leaves_only([0.0] + [0.51 * 2**-13] * 50, 0.0)
+    trees.trees[0] = checker.Tree([0, -1, -1], [0.0, 0.0, 1024.0], [1, -1, -1], [2, -1, -1], [True] * 3)
+    trees.thresholds[0] = [0.0]
+    bound = checker.EnsembleScore(trees, [1]).paid_bound(checker.Box({}, {}), 200, [], ())
     assert bound >= trees.add(trees.leaves([1]))
 
 
@@ -277,8 +272,8 @@ def test_malformed_payments():
     box = checker.Box({quantity: quantity.window}, {})
 
     def fault(power, paid, shape=checker.LINEAR):
-        reach = checker.Reach(trees, [checker.Form({(quantity, shape): 1}), 0, 0])
-        return checker.fault_of(trees.payments.bound, reach, box, power, paid, ()) or ""
+        reach = checker.EnsembleScore(trees, [checker.Form({(quantity, shape): 1}), 0, 0])
+        return checker.fault_of(reach.paid_bound, box, power, paid, ()) or ""
 
     assert fault(0, [[0, 0, 1, 1, 2]]) == ""
     assert all("unit" in fault(power, []) for power in (-1, 201, 1.0))

@@ -352,7 +352,7 @@ def test_a_problem_that_flipsets_would_refuse(path, value, fault):
             {
                 "version": 1,
                 "claim": "infeasible",
-                "problem": reader.hash,
+                "problem": reader.problem.hash,
                 "applicant": {"x": 3},
                 "proof": [SCORE],
             }

@@ -91,7 +91,7 @@ def damaged(rng, value):
 
 def check_rehashed(document, record):
     reader = checker.Checker(document)
-    reader.check_record(record | {"problem": reader.hash})
+    reader.check_record(record | {"problem": reader.problem.hash})
 
 
 @pytest.mark.parametrize("form", ["additive", "trees", "network"])

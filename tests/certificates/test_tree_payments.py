@@ -65,6 +65,6 @@ def test_payments_prove_a_near_miss_and_no_more(seed):
     assert not isinstance(record, Unproved), record
     assert any(step[0] == "sum" and len(step) == 3 for step in record["proof"])
     assert len(record["proof"]) < 200
-    forged = {**record, "problem": within_reach.checker.hash, "best": None}
+    forged = {**record, "problem": within_reach.problem.hash, "best": None}
     assert "not negative all over" in within_reach.check_record(forged)
     assert within_reach.infeasible(APPLICANT).action

@@ -17,15 +17,15 @@ def follow(document, applicant, action, seed):
     }
 
     def is_open(box):
-        rows = [*box.rows, *(row for name in system.products for row in system.envelope(box, name))]
+        rows = [*box.rows, *(row for name in system.products for row in checker.envelope(system, box, name))]
         mixes = [
             {row: Fraction(rng.randint(1, 9), 4) for row in rows if rng.random() < 0.5} for _ in range(2)
         ]
-        return not any(system.closes(box, mix) for mix in [{}, *mixes, *({row: 1} for row in rows)])
+        return not any(checker.closes(system, box, mix) for mix in [{}, *mixes, *({row: 1} for row in rows)])
 
     def at_point(box):
         for variable, x in point.items():
-            box = box.narrow(variable, (x, 0), (x, 0))
+            box = box.narrow(variable, ((x, 0), (x, 0)))
         return box
 
     def holds_point(box):
@@ -34,7 +34,7 @@ def follow(document, applicant, action, seed):
         except checker.Empty:
             return False
 
-    box, there = system.root, at_point(system.root)
+    there = at_point(box := checker.first_case(system))
     steps = [["cases", name] for name, options in system.requirements.items() if len(options) > 1]
     for quantity in rng.choices([*system.quantities.values()], k=8) if system.quantities else ():
         value = next(x for x, _ in there.range(quantity) if abs(x) != checker.INF)
@@ -43,6 +43,6 @@ def follow(document, applicant, action, seed):
         )
     assert is_open(box)
     for step in rng.sample(steps, len(steps)):
-        box = next(filter(holds_point, system.branches(box, step)), None)
+        box = next(filter(holds_point, checker.branches(system, box, step)), None)
         assert box, step
         assert is_open(box), step
