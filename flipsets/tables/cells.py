@@ -31,6 +31,7 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
+_Float = float | np.floating
 
 
 class BadCell(ValueError):
@@ -167,15 +168,16 @@ def text_of(cell: Any, decimal: str | None = None) -> str | None:
     """A cell as text; None if it is missing. A number gets the `decimal` mark that it will be read with."""
     if is_null(cell):
         return None
-    if isinstance(cell, float | np.floating | Decimal):
-        text = str(cell) if isinstance(cell, Decimal) else show(float(str(cell)))
-        return text.replace(".", decimal or ".")
+    if isinstance(cell, _Float):
+        return show(float(str(cell))).replace(".", decimal or ".")
+    if isinstance(cell, Decimal):
+        return str(cell).replace(".", decimal or ".")
     return str(cell)
 
 
 def is_null(cell: Any) -> bool:
     return (
         cell is None
-        or (isinstance(cell, float | np.floating) and bool(cell != cell))
+        or (isinstance(cell, _Float) and bool(cell != cell))
         or type(cell).__name__ in ("NAType", "NaTType")
     )
