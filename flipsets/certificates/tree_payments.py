@@ -33,9 +33,9 @@ from flipsets.decision import Cutoff
 from flipsets.models.forms import Trees, join_trees
 
 if TYPE_CHECKING:
-    from flipsets.search.tree_forest import Forest
-    from flipsets.search.tree_proof import Dual
-    from flipsets.search.tree_state import Menu
+    from flipsets.search.trees.forest import Forest
+    from flipsets.search.trees.proof import Dual
+    from flipsets.search.trees.state import Choices
 
 _FORESTS: "WeakKeyDictionary[Ensemble, Forest]" = WeakKeyDictionary()
 
@@ -49,7 +49,7 @@ class Advice(NamedTuple):
 
 def _ranked_forest(trees: Ensemble, inputs: int) -> "Forest":
     """The ensemble over the ranks of its inputs, in which none is acted on yet."""
-    from flipsets.search.tree_forest import prepare_forest
+    from flipsets.search.trees.forest import prepare_forest
 
     if (forest := _FORESTS.get(trees)) is None:
         nodes = join_trees(trees.trees)
@@ -77,7 +77,7 @@ class Payer:
 
     def advise(self, box: Box) -> Advice | None:
         """None if the trees neither close the box nor suggest a split."""
-        from flipsets.search.tree_state import Menu
+        from flipsets.search.trees.state import Choices
 
         ensemble, reads_of = self.bound.ensemble, self.bound.reads
         rows = {
@@ -100,7 +100,7 @@ class Payer:
         ):
             if short and closes(self.system, box, {name: 1}):
                 return Advice(-math.inf, ["sum", {name: 1}])
-        dual = self._find_dual(Menu(self._today, starts, free, free, ranks, gain, need))
+        dual = self._find_dual(Choices(self._today, starts, free, free, ranks, gain, need))
         if dual.gap < 0:
             step = self._closing_step(box, dual, ranks, list(rows))
             return Advice(dual.gap, step) if step else None
@@ -114,8 +114,8 @@ class Payer:
         split = ["<=" if is_open else "<", quantity.name, written(at)]
         return Advice(dual.gap, split) if len(branches(self.system, box, split)) == 2 else None
 
-    def _find_dual(self, menu: "Menu") -> "Dual":
-        from flipsets.search.tree_proof import find_dual
+    def _find_dual(self, menu: "Choices") -> "Dual":
+        from flipsets.search.trees.proof import find_dual
 
         start, ready = time.monotonic(), find_dual.signatures  # type: ignore[attr-defined]
         dual = find_dual(self._forest, menu, self._target)

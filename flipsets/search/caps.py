@@ -4,67 +4,97 @@ import numpy as np
 
 from flipsets.arrays import Bools, Floats
 from flipsets.compiled import inner, signed, span, unsigned
-from flipsets.search.knapsack import TIE, Knapsack, Solution
-from flipsets.search.menu import Menu, Options, cost_at
+from flipsets.search.knapsack.problem import (
+    Knapsack,
+    Solution,
+)
+from flipsets.search.menu import CUSTOM, Menu, OptionTable, cost_at, peak_at
+from flipsets.search.outcome import TOLERANCE
 
 
 @inner
-def apply_cap(o: Options, menu: Menu, uncapped: Floats, wholes: Bools, cap: float) -> float:
-    """Close what has a feature that costs more than `cap`; return the least such cost."""
-    above, lows, limit = np.inf, menu.low, cap * (1 + TIE)
-    for block in range(len(menu.offset)):
-        start, peaks = unsigned(menu.starts[block]), o.peak[menu.starts[block] + menu.offset[block] :]
-        for point in span(start, menu.starts[block + 1] if not len(o.span) else 0):
-            peak = peaks[point - start]
-            lows[point] = np.inf if peak > limit else uncapped[0, point]
-            above = min(above, peak if (peak > limit) & (uncapped[0, point] == 0) else np.inf)
-        for option in range(menu.starts[block], menu.starts[block + 1] if len(o.span) else 0):
-            entry, low, high = option + menu.offset[block], uncapped[0, option], uncapped[1, option]
-            peak = o.peak[entry]
-            if high > 0 and o.cost_slope[entry] and low <= high and peak < np.inf:
-                rising, whole = o.cost_slope[entry] > 0, wholes[block]
-                t = (cap * (1 + TIE * whole) - peak) / o.cost_slope[entry]
-                if whole:
-                    t = np.floor(t) if rising else np.ceil(t)
-                if t < high if rising else t > low:
-                    beyond = max(t + whole, low) if rising else min(t - whole, high)
-                    above = min(above, cost_at(o, entry, beyond))
-                    low, high = (low, t) if rising else (t, high)
-            elif peak > cap * (1 + TIE) and low <= high:
-                above, low = min(above, peak), np.inf
-            menu.low[option], menu.high[option] = low, high
+def save_uncapped(menu: Menu, uncapped: Floats) -> None:
+    """Note what is open before any cap, which will restrict every block."""
+    lows, highs = menu.low, menu.high
+    for option in span(0, menu.starts[-1]):
+        uncapped[0, option], uncapped[1, option] = lows[option], highs[option]
+    for block in range(len(menu.mode)):
+        menu.mode[block] = CUSTOM
+
+
+@inner
+def _cap_points(table: OptionTable, menu: Menu, uncapped: Floats, block: int, cap: float) -> float:
+    start, peaks = unsigned(menu.starts[block]), table.peak[menu.starts[block] + menu.offset[block] :]
+    above, lows, limit = np.inf, menu.low, cap * (1 + TOLERANCE)
+    for point in span(start, menu.starts[block + 1]):
+        peak = peaks[point - start]
+        lows[point] = np.inf if peak > limit else uncapped[0, point]
+        above = min(above, peak if (peak > limit) & (uncapped[0, point] == 0) else np.inf)
     return above
 
 
 @inner
-def peak_of(o: Options, menu: Menu, best: Solution) -> float:
+def _cap_pieces(
+    table: OptionTable, menu: Menu, uncapped: Floats, block: int, cap: float, whole: bool
+) -> float:
+    """A piece along which the cost changes is shortened to where it reaches the cap."""
+    above = np.inf
+    for option in range(menu.starts[block], menu.starts[block + 1]):
+        entry, low, high = option + menu.offset[block], uncapped[0, option], uncapped[1, option]
+        peak = table.peak[entry]
+        if high > 0 and table.cost_slope[entry] and low <= high and peak < np.inf:
+            rising = table.cost_slope[entry] > 0
+            t = (cap * (1 + TOLERANCE * whole) - peak) / table.cost_slope[entry]
+            if whole:
+                t = np.floor(t) if rising else np.ceil(t)
+            if t < high if rising else t > low:
+                beyond = max(t + whole, low) if rising else min(t - whole, high)
+                above = min(above, cost_at(table, entry, beyond))
+                low, high = (low, t) if rising else (t, high)
+        elif peak > cap * (1 + TOLERANCE) and low <= high:
+            above, low = min(above, peak), np.inf
+        menu.low[option], menu.high[option] = low, high
+    return above
+
+
+@inner
+def apply_cap(table: OptionTable, menu: Menu, uncapped: Floats, whole: Bools, cap: float) -> float:
+    """Close what has a feature that costs more than `cap`; return the least such cost."""
+    above = np.inf
+    for block in range(len(menu.offset)):
+        if len(table.span):
+            above = min(above, _cap_pieces(table, menu, uncapped, block, cap, whole[block]))
+        else:
+            above = min(above, _cap_points(table, menu, uncapped, block, cap))
+    return above
+
+
+@inner
+def peak_of(table: OptionTable, menu: Menu, solution: Solution) -> float:
     peak = 0.0
-    for block in range(len(best.choice)):
-        entry, t = best.choice[block] + menu.offset[block], best.position[block]
-        peak = max(peak, cost_at(o, entry, t) if t else o.peak[entry])
+    for block, option in enumerate(solution.choice):
+        peak = max(peak, peak_at(table, option + menu.offset[block], solution.position[block]))
     return peak
 
 
 @inner
-def least_cap(o: Options, menu: Menu, k: Knapsack, reached: Floats) -> float:
+def least_cap(table: OptionTable, menu: Menu, knapsack: Knapsack, reached: Floats) -> float:
     """The least cap under which the first row alone can be met, by selection in linear time.
 
     The knapsack's arrays serve as scratch. `reached` holds each block's best gain under the caps ruled out.
     """
-    peaks, gains, blocks, count = k.objective, k.gain[0], k.source, unsigned(0)
+    peaks, gains, blocks, count = knapsack.objective, knapsack.gain[0], knapsack.source, unsigned(0)
     for block in range(len(reached)):
         start, end, offset = menu.starts[block], menu.starts[block + 1], menu.offset[block]
-        costs, own_peaks, own_gains = (
-            o.cost[start + offset :],
-            o.peak[start + offset :],
-            o.gain[0, start + offset :],
-        )
+        costs = table.cost[start + offset :]
+        own_peaks = table.peak[start + offset :]
+        own_gains = table.gain[0, start + offset :]
         low = menu.low[start:end]
         free = reached[block] = own_gains[0] if low[0] == 0 and costs[0] == 0 else -np.inf
         for index in span(0, end - start):
             peaks[count], gains[count], blocks[count] = own_peaks[index], own_gains[index], block
             count += unsigned((low[index] == 0) & (costs[index] < np.inf) & (own_gains[index] > free))
-    trial, cap, pivot = k.slope, np.inf, 0.0
+    trial, cap, pivot = knapsack.slope, np.inf, 0.0
     while True:
         total = menu.allowance[0]
         for block in range(len(reached)):
@@ -87,4 +117,4 @@ def least_cap(o: Options, menu: Menu, k: Knapsack, reached: Floats) -> float:
         if not left:
             return cap
         a, b, c = peaks[left // 5], peaks[left // 2], peaks[4 * left // 5]
-        pivot = max(min(a, b), min(max(a, b), c))
+        pivot = max(min(a, b), min(max(a, b), c))  # their median

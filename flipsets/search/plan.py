@@ -1,22 +1,26 @@
 """How a space is laid out for the compiled search: blocks of variables, and rows that are sums over blocks."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from flipsets.arrays import Floats
 from flipsets.decision import Cutoff
 from flipsets.models import Trees
-from flipsets.search.subproblems import Layout
+from flipsets.search.subproblems import Structure
 from flipsets.space import Variable
-from flipsets.space.nodes import Apply, Leaf, Node, Operation, Printed, Requirement, Row, Score, Sum
+from flipsets.space.nodes import Apply, Constant, Leaf, Node, Operation, Printed, Requirement, Row, Score, Sum
+from flipsets.space.variables import LARGEST_MOVE
 
 #: A grid with more values than this is searched as pieces, if it can be.
 LISTED = 2_048
 #: The most options that a block may have; and the most that joining variables by a rule may give.
 LARGEST_BLOCK, JOINED_BLOCK = 250_000, 512
+#: A block's variables each have a bit of an int64.
+_MOST_JOINED = 62
 
 
 class NotSearchable(Exception):
@@ -25,10 +29,10 @@ class NotSearchable(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Variables whose joint values are tabulated as options. A `wide` block is one variable, in pieces."""
+    """Variables whose joint values are tabulated as options. A `piecewise` block is one variable, in pieces."""
 
     variables: tuple[Variable, ...]
-    wide: bool
+    piecewise: bool
     filters: tuple[Requirement, ...]  # those that depend on this block alone
     gains: tuple[tuple[int, Sum], ...]  # its share of each row that it has one in
     inputs: tuple[Node, ...]  # the tree inputs that it decides
@@ -46,13 +50,14 @@ class Block:
             {v.index for v in self.variables}.union(*(node.reads for node in (*self.nodes, *limits)))
         )
 
-    def size(self, edges: Mapping[Node, Sized]) -> float:
-        """About how many options it has, given the thresholds of the tree inputs."""
-        if not self.wide:
-            return _size(self.variables)
-        curves = {inner for node in self.nodes for inner in node.walk() if isinstance(inner, Apply)}
-        jumps = sum(len(node.curve.edges) for node in curves) + sum(len(edges[node]) for node in self.inputs)
-        return 6 * (jumps + len(self.variables[0].cost.knots[0]) + 4)
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """A tree model that must approve."""
+
+    trees: Trees
+    cutoff: Cutoff
+    inputs: tuple[Node, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +66,8 @@ class Plan:
     blocks: tuple[Block, ...]
     rows: tuple[Row, ...]
     known: tuple[Sum, ...]  # each row's part that no action changes
-    layout: Layout
-    ensembles: tuple[tuple[Trees, Cutoff], ...]
-    forests: tuple[tuple[Trees, tuple[Node, ...]], ...]  # each ensemble with its inputs
+    structure: Structure
+    ensembles: tuple[Ensemble, ...]
     minimises_peak: bool
     #: Whether the objective is the slack of the first row, or the first ensemble's score, and not the cost.
     best_score: bool
@@ -71,78 +75,102 @@ class Plan:
 
     @cached_property
     def inputs(self) -> tuple[Node, ...]:
-        return tuple(node for _, nodes in self.forests for node in nodes)
+        return tuple(node for ensemble in self.ensembles for node in ensemble.inputs)
+
+    @cached_property
+    def thresholds(self) -> dict[Node, Floats]:
+        """Where any tree splits each input."""
+        found: dict[Node, Floats] = {}
+        for ensemble in self.ensembles:
+            nodes = ensemble.trees.nodes
+            for index, node in enumerate(ensemble.inputs):
+                found[node] = np.union1d(found.get(node, ()), nodes.value[nodes.input == index])
+        return found
+
+    @property
+    def tie_per_change(self) -> float:
+        """What a changed feature adds to the tie-breaker: more than all the sizes of moves together."""
+        return LARGEST_MOVE * len(self.variables) + 1
+
+    def size(self, block: Block) -> float:
+        """About how many options a block has."""
+        if not block.piecewise:
+            return _size(block.variables)
+        curves = {inner for node in block.nodes for inner in node.walk() if isinstance(inner, Apply)}
+        jumps = sum(len(node.curve.edges) for node in curves)
+        jumps += sum(len(self.thresholds[node]) for node in block.inputs)
+        return 6 * (jumps + len(block.variables[0].cost.knots[0]) + 4)
 
 
 def make_plan(
     variables: Sequence[Variable], requirements: Sequence[Requirement], peak: bool, best_score: bool
 ) -> Plan:
-    ensembles, forests, others = _split_off_trees(requirements)
-    inputs = list(dict.fromkeys(node for _, nodes in forests for node in nodes))
+    ensembles, others = _split_off_trees(requirements)
+    inputs = list(dict.fromkeys(node for ensemble in ensembles for node in ensemble.inputs))
     atoms = [*inputs, *(atom for each in others for row in each.rows for _, atom in row.slack.terms)]
     groups = _group(variables, atoms, others)
-    wide = [len(group) == 1 and _is_wide(group[0], atoms, peak) for group in groups]
-    for group, is_wide in zip(groups, wide, strict=True):
-        if not is_wide and (_size(group) > LARGEST_BLOCK or len(group) > 62):
+    piecewise = [len(group) == 1 and _needs_pieces(group[0], atoms, peak) for group in groups]
+    for group, in_pieces in zip(groups, piecewise, strict=True):
+        if not in_pieces and (_size(group) > LARGEST_BLOCK or len(group) > _MOST_JOINED):
             raise NotSearchable(f"{' with '.join(v.name for v in group)}: too many values to tabulate")
     columns = [frozenset(v.index for v in group) for group in groups]
-    homes = {each: _home(each, columns, wide) for each in others}
+    homes = {each: _home(each, columns, piecewise) for each in others}
     hard = [each for each in others if homes[each] < 0 and len(each.alternatives) == 1]
     clauses = [each for each in others if homes[each] < 0 and len(each.alternatives) != 1]
     rows = tuple(row for each in (*hard, *clauses) for row in each.rows)
     blocks = tuple(
         Block(
             tuple(group),
-            wide[b],
+            piecewise[b],
             tuple(each for each in others if homes[each] == b),
             tuple((r, share) for r, row in enumerate(rows) if (share := _share(row, columns[b])).terms),
             tuple(node for node in inputs if node.support & columns[b]),
         )
         for b, group in enumerate(groups)
     )
-    if ensembles and any(block.wide and any(map(has_slope, (s for _, s in block.gains))) for block in blocks):
+    if ensembles and any(
+        block.piecewise and any(map(has_slope, (s for _, s in block.gains))) for block in blocks
+    ):
         raise NotSearchable(
             "a tree model with a rule that ties a continuous or finely stepped feature to others"
         )
     if ensembles and best_score and clauses:
         raise NotSearchable("the best score of a tree model under a disjunctive rule")
     known = tuple(Sum(tuple(term for term in row.slack.terms if not term[1].support)) for row in rows)
-    layout = _layout(variables, blocks, sum(len(each.rows) for each in hard), clauses)
+    structure = _structure(variables, blocks, sum(len(each.rows) for each in hard), clauses)
     if best_score and not ensembles:
-        layout.hard[0] = False  # it is the objective
+        structure.hard[0] = False  # it is the objective
     return Plan(
         tuple(variables),
         blocks,
         rows,
         known,
-        layout,
+        structure,
         ensembles,
-        forests,
         peak and not best_score,
         best_score,
         sum(each.kind == "score" for each in hard),
     )
 
 
-def _split_off_trees(
-    requirements: Sequence[Requirement],
-) -> tuple[tuple[tuple[Trees, Cutoff], ...], tuple[tuple[Trees, tuple[Node, ...]], ...], list[Requirement]]:
-    ensembles, forests, others = [], [], []
+def _split_off_trees(requirements: Sequence[Requirement]) -> tuple[tuple[Ensemble, ...], list[Requirement]]:
+    """The requirements on tree models, and the others less those that the variables' windows already hold."""
+    ensembles, others = [], []
     for requirement in requirements:
         match requirement.rows[0].slack.terms if requirement.kind == "score" else ():
-            case ((sign, Score(model, nodes)), *rest):
+            case ((Constant(sign), Score(model, inputs)), *rest):  # sign * score - sign * cutoff
                 if not isinstance(model.form, Trees):
                     raise NotSearchable("the model is a network")
-                direction = int(sign.value)  # type: ignore[attr-defined]
-                value = -direction * rest[0][0].value if rest else 0.0  # type: ignore[attr-defined]
-                ensembles.append((model.form, Cutoff(direction, value, requirement.rows[0].strict)))
-                forests.append((model.form, nodes))
+                value = -sign * sum(term.exact for term, _ in rest if isinstance(term, Constant))
+                cutoff = Cutoff(int(sign), float(value), requirement.rows[0].strict)
+                ensembles.append(Ensemble(model.form, cutoff, inputs))
             case _ if requirement.kind != "limit":
                 others.append(requirement)
-    return tuple(ensembles), tuple(forests), others
+    return tuple(ensembles), others
 
 
 def _size(group: Iterable[Variable]) -> float:
+    """The number of joint values, with staying off the grid as one more for each."""
     return math.prod(v.size + (v.feature.type != "boolean") for v in group)
 
 
@@ -191,7 +219,8 @@ def has_slope(node: Node) -> bool:
     return any(map(has_slope, node.children))
 
 
-def _is_wide(variable: Variable, atoms: Sequence[Node], peak: bool) -> bool:
+def _needs_pieces(variable: Variable, atoms: Sequence[Node], peak: bool) -> bool:
+    """Whether a variable has too many values to list, and everything is piecewise linear in it."""
     cost = variable.cost
     if variable.size <= max(LISTED, 3 * len(cost.knots[0])) or not (variable.grid or variable.is_continuous):
         return False
@@ -209,16 +238,12 @@ def _is_wide(variable: Variable, atoms: Sequence[Node], peak: bool) -> bool:
     return False
 
 
-def _home(requirement: Requirement, columns: Sequence[frozenset[int]], wide: Sequence[bool]) -> int:
+def _home(requirement: Requirement, columns: Sequence[frozenset[int]], piecewise: Sequence[bool]) -> int:
     """The block whose options a requirement can simply filter, or -1."""
     for block, own in enumerate(columns if requirement.support and requirement.kind != "score" else ()):
         if requirement.support <= own:
-            return (
-                block
-                if not wide[block]
-                or all(is_affine(row.slack) or not has_slope(row.slack) for row in requirement.rows)
-                else -1
-            )
+            straight = (is_affine(row.slack) or not has_slope(row.slack) for row in requirement.rows)
+            return block if not piecewise[block] or all(straight) else -1
     return -1
 
 
@@ -226,9 +251,9 @@ def _share(row: Row, columns: frozenset[int]) -> Sum:
     return Sum(tuple(term for term in row.slack.terms if term[1].support & columns))
 
 
-def _layout(
+def _structure(
     variables: Sequence[Variable], blocks: Sequence[Block], hard: int, clauses: Sequence[Requirement]
-) -> Layout:
+) -> Structure:
     places = {
         variable.index: (b, 0 if len(block.variables) == 1 else 1 << bit)
         for b, block in enumerate(blocks)
@@ -237,4 +262,4 @@ def _layout(
     block_of, bit_of = np.array([places[v.index] for v in variables], np.int64).reshape(-1, 2).T.copy()
     row_starts = np.cumsum([hard, *(len(rows) for each in clauses for rows in each.alternatives)])
     clause_starts = np.cumsum([0, *(len(each.alternatives) for each in clauses)])
-    return Layout(block_of, bit_of, np.arange(row_starts[-1]) < hard, clause_starts, row_starts)
+    return Structure(block_of, bit_of, np.arange(row_starts[-1]) < hard, clause_starts, row_starts)

@@ -5,27 +5,36 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.compiled import either, inlined, inner, span
-from flipsets.search.branching import Workspace, new_workspace
-from flipsets.search.caps import apply_cap, least_cap, peak_of
-from flipsets.search.knapsack import (
-    FINISHED,
-    FOUND,
-    TIE,
-    Knapsack,
-    Solution,
-    copy_solution,
-    new_knapsack,
-    new_solution,
-)
-from flipsets.search.lanes import LANES
-from flipsets.search.menu import CUSTOM, Menu, Options, cheapest, cost_at, tie_at
-from flipsets.search.tree_state import Menu as TreeMenu
-from flipsets.search.trees import Forest, search_forest
+from flipsets.compiled import either, inlined, inner
+from flipsets.compiled.lanes import LANES
+from flipsets.search.budget import new_budget
+from flipsets.search.caps import apply_cap, least_cap, peak_of, save_uncapped
+from flipsets.search.knapsack.branching import Workspace, new_workspace
+from flipsets.search.knapsack.problem import Knapsack, Solution, copy_solution, new_knapsack, new_solution
+from flipsets.search.knapsack.search import search_knapsack
+from flipsets.search.menu import Menu, OptionTable, cost_at, new_menu, tie_at
+from flipsets.search.outcome import FINISHED, FOUND, TOLERANCE, Wanted
+from flipsets.search.trees.forest import Forest
+from flipsets.search.trees.search import search_forest
+from flipsets.search.trees.state import Choices
 
 
-class Woods(NamedTuple):
-    """Tree ensembles, and one subproblem's options as the tree search takes them."""
+class Scratch(NamedTuple):
+    """All the memory that one thread needs."""
+
+    menu: Menu
+    knapsack: Knapsack
+    workspace: Workspace
+    best: Solution
+    spare: Solution
+    held: Solution  # the best under the caps tried so far
+    uncapped: Floats  # [low or high, option] the menu before any cap
+    today: Floats  # [tree input]
+    budget: Ints
+
+
+class TreeScratch(NamedTuple):
+    """Tree ensembles, and one subproblem's options as their search takes them; see `Choices`."""
 
     forest: Forest
     best_score: bool  # look for the best score, not the least cost
@@ -37,142 +46,103 @@ class Woods(NamedTuple):
     need: Floats
 
 
-class Scratch(NamedTuple):
-    """All the memory that one thread needs."""
-
-    menu: Menu
-    knapsack: Knapsack
-    workspace: Workspace
-    best: Solution
-    spare: Solution
-    held: Solution
-    uncapped: Floats  # [low or high, option]
-    today: Floats
-    budget: Ints
-
-
 def new_scratch(widths: Ints, whole: Bools, rows: int, inputs: int, pieces: bool) -> Scratch:
-    starts, blocks = np.concatenate([[0], widths.cumsum()]), len(widths)
-    options = int(starts[-1]) + LANES  # a vector may be read from the last one
-    (low, high), (need, allowance) = np.zeros((2, options)), np.zeros((2, rows))
-    offset, mode, loaded = (
-        np.zeros(blocks, np.int64),
-        np.zeros(blocks, np.int64),
-        np.zeros((4, blocks), np.int64),
-    )
-    menu = Menu(
-        starts,
-        offset,
-        low,
-        high,
-        np.zeros(rows, bool),
-        need,
-        allowance,
-        np.zeros(rows, np.int64),
-        mode,
-        loaded,
-    )
-    capacity = options * (1 if pieces else len(loaded))
+    blocks, options = len(widths), int(widths.sum()) + LANES  # a vector may be read from the last option
+    menu = new_menu(widths, options, rows)
+    capacity = options * (1 if pieces else len(menu.loaded))
+    # Breaking a tie takes one more row.
     knapsack, workspace = new_knapsack(whole, capacity, rows + 1), new_workspace(blocks, capacity, rows + 1)
     best, spare, held = (new_solution(blocks) for _ in range(3))
-    return Scratch(
-        menu,
-        knapsack,
-        workspace,
-        best,
-        spare,
-        held,
-        np.empty((2, options)),
-        np.zeros(inputs),
-        np.zeros(2, np.int64),
-    )
+    uncapped, today = np.empty((2, options)), np.zeros(inputs)
+    return Scratch(menu, knapsack, workspace, best, spare, held, uncapped, today, new_budget())
 
 
-def new_woods(forest: Forest, best_score: bool, options: int, slots: int, rows: int) -> Woods:
+def new_tree_scratch(forest: Forest, best_score: bool, menu: Menu, table: OptionTable) -> TreeScratch:
+    options, rows = len(menu.low), len(menu.need)
     cost, tie, position = np.zeros((3, options))
-    return Woods(
-        forest,
-        best_score,
-        cost,
-        tie,
-        position,
-        np.zeros((slots, options)),
-        np.zeros((rows, options)),
-        np.zeros(rows),
-    )
+    inputs, gain = np.zeros((len(table.inputs), options)), np.zeros((rows, options))
+    return TreeScratch(forest, best_score, cost, tie, position, inputs, gain, np.zeros(rows))
 
 
 @inner
-def _plant(o: Options, menu: Menu, woods: Woods) -> None:
+def _load_trees(table: OptionTable, menu: Menu, trees: TreeScratch) -> None:
     """Copy the open options. Nothing but cost changes along a piece here, so it counts as its cheaper end."""
     for row in range(len(menu.need)):
-        woods.need[row] = menu.need[row] - menu.allowance[row] if menu.active[row] else -np.inf
+        trees.need[row] = menu.need[row] - menu.allowance[row] if menu.active[row] else -np.inf
     for block in range(len(menu.offset)):
         for option in range(menu.starts[block], menu.starts[block + 1]):
             entry, low, high = option + menu.offset[block], menu.low[option], menu.high[option]
-            t = 0.0 if low > high else high if high > 0 and o.tie_slope[entry] < 0 else low
-            woods.cost[option] = cost_at(o, entry, t) if low <= high else np.inf
-            woods.tie[option], woods.position[option] = tie_at(o, entry, t), t
-            for slot in range(len(woods.inputs)):
-                woods.inputs[slot, option] = o.inputs[slot, entry]
-            for row in range(len(woods.gain)):
-                woods.gain[row, option] = o.gain[row, entry]
+            t = 0.0 if low > high else high if high > 0 and table.tie_slope[entry] < 0 else low
+            trees.cost[option] = cost_at(table, entry, t) if low <= high else np.inf
+            trees.tie[option], trees.position[option] = tie_at(table, entry, t), t
+            for slot in range(len(trees.inputs)):
+                trees.inputs[slot, option] = table.inputs[slot, entry]
+            for row in range(len(trees.gain)):
+                trees.gain[row, option] = table.gain[row, entry]
 
 
-def _in_knapsack(o: Options, woods: Any, s: Scratch, any_will_do: bool, known: tuple[float, float]) -> int:
-    return cheapest(o, s.menu, s.knapsack, s.workspace, s.best, s.spare, any_will_do, known, s.budget)
+def _by_knapsack(table: OptionTable, trees: Any, scratch: Scratch, wanted: Wanted) -> int:
+    menu, best, spare = scratch.menu, scratch.best, scratch.spare
+    return search_knapsack(
+        table, menu, scratch.knapsack, scratch.workspace, best, spare, wanted, scratch.budget
+    )
 
 
-def _in_woods(o: Options, woods: Any, s: Scratch, any_will_do: bool, known: tuple[float, float]) -> int:
-    _plant(o, s.menu, woods)
-    starts, choice = s.menu.starts, s.best.choice
-    given = TreeMenu(s.today, starts, woods.cost, woods.tie, woods.inputs, woods.gain, woods.need)
-    limit = np.inf if woods.best_score else known[1] * (1 + TIE)
-    state = search_forest(woods.forest, given, limit, woods.best_score, s.budget, choice)
-    for block in range(len(choice) if state & FOUND else 0):
-        s.best.position[block] = woods.position[choice[block]]
-    return state
+def _by_trees(table: OptionTable, trees: Any, scratch: Scratch, wanted: Wanted) -> int:
+    _load_trees(table, scratch.menu, trees)
+    starts, best = scratch.menu.starts, scratch.best
+    choices = Choices(scratch.today, starts, trees.cost, trees.tie, trees.inputs, trees.gain, trees.need)
+    limit = np.inf if trees.best_score else wanted.ceiling * (1 + TOLERANCE)
+    outcome = search_forest(trees.forest, choices, limit, trees.best_score, scratch.budget, best.choice)
+    for block in range(len(best.choice) if outcome & FOUND else 0):
+        best.position[block] = trees.position[best.choice[block]]
+    return outcome
 
 
-_least_sum = either(_in_knapsack, _in_woods)
+_least_sum = either(_by_knapsack, _by_trees)
 
 
 @inlined
-def solve_subproblem(o: Options, woods: Woods | None, s: Scratch, floor: float, ceiling: float) -> int:
-    """Leave the best solution of the restricted menu in `s.best`; return FOUND and FINISHED as they apply.
+def solve_subproblem(
+    table: OptionTable, trees: TreeScratch | None, scratch: Scratch, floor: float, ceiling: float
+) -> int:
+    """Leave the best solution of the restricted menu in `scratch.best`; return FOUND and FINISHED as they apply.
 
     Its cost is at least `floor`, and is of no use above `ceiling`. For the largest-percentile cost, bisection
-    finds the least cap that has a solution, and the sum is then minimised under it.
+    between `low` and `high` finds the least cap that has a solution, and the `last` search minimises the sum under
+    it. A knapsack of points starts with a `guess`: the least cap that the model alone needs.
     """
-    capped = len(o.peak) > 0
-    low, high, above, last, guess = 0.0, np.inf, 0.0, not capped, False
+    menu, uncapped, whole, capped = (
+        scratch.menu,
+        scratch.uncapped,
+        scratch.knapsack.whole,
+        len(table.peak) > 0,
+    )
+    low, high, next_cap, last, guess = 0.0, np.inf, 0.0, not capped, False
     if capped:
-        floor, uncapped, lows, highs = 0.0, s.uncapped, s.menu.low, s.menu.high
-        for option in span(0, s.menu.starts[-1]):
-            uncapped[0, option], uncapped[1, option] = lows[option], highs[option]
-        for block in range(len(s.menu.mode)):
-            s.menu.mode[block] = CUSTOM
-        if woods is None and len(o.span) == 0:
-            low = least_cap(o, s.menu, s.knapsack, s.spare.position)
-            above, last, guess = apply_cap(o, s.menu, s.uncapped, s.knapsack.whole, low), True, True
+        floor = 0.0
+        save_uncapped(menu, uncapped)
+        if trees is None and len(table.span) == 0:
+            low = least_cap(table, menu, scratch.knapsack, scratch.spare.position)
+            next_cap, last, guess = apply_cap(table, menu, uncapped, whole, low), True, True
     while True:
-        state = _least_sum(o, woods, s, not last, (floor, ceiling))
-        if guess and state == FINISHED and above < np.inf:  # other rows need a higher cap
-            low, last, guess = above, False, False
-            apply_cap(o, s.menu, s.uncapped, s.knapsack.whole, np.inf)
+        outcome = _least_sum(table, trees, scratch, Wanted(floor, ceiling, not last))
+        if guess and outcome == FINISHED and next_cap < np.inf:  # other rows need a higher cap
+            low, last, guess = next_cap, False, False
+            apply_cap(table, menu, uncapped, whole, np.inf)
             continue
-        if state & FOUND:
+        if outcome & FOUND:
             if last:
-                return state
-            peak = peak_of(o, s.menu, s.best)
+                return outcome
+            peak = peak_of(table, menu, scratch.best)
             high, last = peak, peak >= high  # no progress: only rounding separates the two ends
-            copy_solution(s.best, s.held)
+            copy_solution(scratch.best, scratch.held)
         elif high == np.inf:
-            return state
-        elif state & FINISHED and not last:
-            low = above
+            return outcome
+        elif outcome & FINISHED and not last:
+            low = next_cap
         else:
-            copy_solution(s.held, s.best)
-            return FOUND | (state & FINISHED)
+            copy_solution(scratch.held, scratch.best)
+            return FOUND | (outcome & FINISHED)
         last |= high - low <= 1e-14 * high
-        above = apply_cap(o, s.menu, s.uncapped, s.knapsack.whole, high if last else (low + high) / 2)
+        next_cap = apply_cap(table, menu, uncapped, whole, high if last else (low + high) / 2)

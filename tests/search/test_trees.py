@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 from flipsets.compiled import kernel
+from flipsets.compiled.references import by_reference
 from flipsets.decision import Cutoff
 from flipsets.models.forms import Trees, join_trees
-from flipsets.references import by_reference
-from flipsets.search import trees as search
-from flipsets.search.tree_state import STATUS, Menu
-from flipsets.search.trees import COMPLETE, FOUND, prepare_forest, search_forest
+from flipsets.search.outcome import FINISHED, FOUND
+from flipsets.search.trees import search
+from flipsets.search.trees.forest import prepare_forest
+from flipsets.search.trees.search import search_forest
+from flipsets.search.trees.state import STATUS, Choices
 
 
 @kernel
@@ -85,7 +87,7 @@ class Case:
         offsets = range(0, len(self.block), len(self.block) // len(self.ensembles))
         forest = prepare_forest(self.ensembles, self.block, self.slot, offsets)
         choice = np.full(len(self.starts) - 1, -1)
-        menu = Menu(self.today, self.starts, self.cost, self.tie, self.values, self.gain, self.need)
+        menu = Choices(self.today, self.starts, self.cost, self.tie, self.values, self.gain, self.need)
         return run(forest, menu, np.inf if best else self.ceiling, best, np.array(budget), choice), choice[
             :, None
         ]
@@ -129,7 +131,7 @@ def check_cheapest(case):
     choices = case.all_choices()
     choices = choices[:, case.accepted(choices)]
     flags, choice = case.solve()
-    assert flags == (COMPLETE | FOUND if choices.size else COMPLETE)
+    assert flags == (FINISHED | FOUND if choices.size else FINISHED)
     if choices.size:
         costs, ties = case.cost[choices].sum(axis=0), case.tie[choices].sum(axis=0)
         assert case.accepted(choice).all()
@@ -141,7 +143,7 @@ def check_best(case):
     choices = case.all_choices()
     choices = choices[:, case.allowed(choices)]
     flags, choice = case.solve(best=True)
-    assert flags == (COMPLETE | FOUND if choices.size else COMPLETE)
+    assert flags == (FINISHED | FOUND if choices.size else FINISHED)
     if choices.size:
         form, cutoff = case.ensembles[0]
         assert case.allowed(choice).all()
@@ -173,7 +175,7 @@ def test_a_plateau_of_losing_ties_is_not_listed(vote):
     cutoff = Cutoff(1, float(form(np.ones((30, 1)))[0]), strict=True)
     blocks = np.arange(30), np.zeros(30, int), np.zeros(30), np.arange(0, 61, 2)
     case = Case([(form, cutoff)], *blocks, moved, moved, moved[None], np.zeros((0, 60)), np.zeros(0))
-    assert case.solve(budget=(10_000, 0))[0] == COMPLETE
+    assert case.solve(budget=(10_000, 0))[0] == FINISHED
 
 
 def test_a_long_search_lowers_its_ceiling_and_comes_back_to_the_incumbent():

@@ -3,15 +3,15 @@
 import numpy as np
 
 from flipsets.compiled import inner
-from flipsets.search.tree_forest import NOISE, Forest, approves, child
-from flipsets.search.tree_state import COST, FIRST_ROW, TIE, Menu, Search, Stack, precedes, spend
+from flipsets.search.trees.forest import NOISE, Forest, approves, child
+from flipsets.search.trees.state import COST, FIRST_ROW, TIE, Choices, Stack, TreeSearch, precedes, spend
 
 #: After a step back, so many moves pass before the same block may move again.
 REST = 3
 
 
 @inner
-def add_up(search: Search) -> int:
+def add_up(search: TreeSearch) -> int:
     """Total the resources that the picked states use. Returns a side row that they break, or else 0."""
     broken = 0
     for index, resource in enumerate(search.resources):
@@ -24,7 +24,7 @@ def add_up(search: Search) -> int:
 
 
 @inner
-def offer(forest: Forest, menu: Menu, search: Search) -> bool:
+def offer(forest: Forest, choices: Choices, search: TreeSearch) -> bool:
     """Make the picked states the incumbent if they are allowed, approved and better. True if they are."""
     status, reached, broken = search.status[0], search.reached, add_up(search)
     cost, tie = search.resources[COST].total, search.resources[TIE].total
@@ -35,9 +35,9 @@ def offer(forest: Forest, menu: Menu, search: Search) -> bool:
     for tree in range(len(reached)):
         node = forest.nodes[forest.trees[tree].root]
         while node.input >= 0:
-            source, value = forest.inputs[node.input], menu.today[node.input]
+            source, value = forest.inputs[node.input], choices.today[node.input]
             if source.block >= 0:
-                value = menu.values[source.slot, search.states[search.blocks[source.block].pick].option]
+                value = choices.values[source.slot, search.states[search.blocks[source.block].pick].option]
             node = forest.nodes[child(node, value)]
         reached[tree] = node.value
         total += node.value
@@ -57,7 +57,7 @@ def offer(forest: Forest, menu: Menu, search: Search) -> bool:
 
 
 @inner
-def _survey(forest: Forest, search: Search, stack: Stack, depth: int) -> None:
+def _survey(forest: Forest, search: TreeSearch, stack: Stack, depth: int) -> None:
     """Sum the leaves at the picked states, and put in `table[goal, state]` what a move to each state adds.
 
     A dropped leaf counts as its tree's worst, and a move along several axes as the sum of the moves along
@@ -108,7 +108,9 @@ def _survey(forest: Forest, search: Search, stack: Stack, depth: int) -> None:
 
 
 @inner
-def improve(forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int, moves: int) -> None:
+def improve(
+    forest: Forest, choices: Choices, search: TreeSearch, stack: Stack, depth: int, moves: int
+) -> None:
     """From the picked states, cross the decision boundary back and forth, one block at a time.
 
     While denied, take the move that gains most for its cost; once approved, the one that saves most for its
@@ -123,7 +125,7 @@ def improve(forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int
         for goal in goals:
             approved &= goal.total >= goal.target
         if approved:
-            offer(forest, menu, search)
+            offer(forest, choices, search)
             approved = not search.status[0].maximise
         best, best_block, best_state = 0.0, -1, 0
         for number, block in enumerate(search.blocks):

@@ -18,20 +18,34 @@ F = TypeVar("F", bound=Callable[..., Any])
 unsigned, signed = cast(Callable[[Any], int], np.uint64), cast(Callable[[Any], int], np.int64)
 
 
+#: An array of records. A field reads as an attribute in compiled code.
+Records = Any
+
+_PACKAGE = Path(__file__).parents[1]
+#: What kernels use from outside their own subpackage.
+_SHARED = ("compiled/*.py", "costs.py", "engine.py", "options.py")
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def record(**fields: str) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
 @cache
-def _digest(folder: Path) -> str:
-    files = [*sorted(folder.glob("*.py")), Path(__file__), Path(__file__).with_name("references.py")]
+def _digest(subpackage: str) -> str:
+    files = [
+        file for pattern in (f"{subpackage}/**/*.py", *_SHARED) for file in sorted(_PACKAGE.glob(pattern))
+    ]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
 
 
 def kernel(function: F, allocates: bool = True) -> F:
     """Compile a function that Python calls, and cache its machine code on disk.
 
-    Numba notices edits to the function's own file only, so the cache's name carries a digest of its folder.
+    Numba notices edits to the function's own file only, so the cache's name carries a digest of all that it may use.
     """
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
-    return cast(F, numba.njit(cache=True, nogil=True, **options)(function))
+    function.__qualname__ += "_" + _digest(function.__module__.split(".")[1])
+    return cast(F, numba.njit(cache=True, nogil=True, _nrt=allocates, **_OPTIONS)(function))
 
 
 def lean_kernel(function: F) -> F:
@@ -41,12 +55,12 @@ def lean_kernel(function: F) -> F:
 
 def routine(function: F) -> F:
     """Compile a function that only kernels call."""
-    return cast(F, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=True)(function))
+    return cast(F, register_jitable(_nrt=True, **_OPTIONS)(function))
 
 
 def inner(function: F) -> F:
     """Compile a routine that allocates nothing, and so needs no reference counts on its arrays."""
-    return cast(F, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))
+    return cast(F, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 def either(without: F, given: F) -> F:
@@ -55,9 +69,7 @@ def either(without: F, given: F) -> F:
     def chosen(*arguments: Any) -> Any:
         return (without if arguments[1] is None else given)(*arguments)
 
-    @overload(
-        chosen, jit_options={"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}, strict=False
-    )  # type: ignore[untyped-decorator]
+    @overload(chosen, jit_options={"_nrt": False, **_OPTIONS}, strict=False)  # type: ignore[untyped-decorator]
     def choose(*kinds: Any) -> F:
         return without if kinds[1] == numba.none else given
 

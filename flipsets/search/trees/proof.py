@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats
-from flipsets.compiled import inner, kernel
-from flipsets.references import by_reference
-from flipsets.search.tree_bound import link_trees, reprice, sweep
-from flipsets.search.tree_branching import choose_cut
-from flipsets.search.tree_forest import Forest
-from flipsets.search.tree_root import new_stack, start_search
-from flipsets.search.tree_state import EQUAL, FIRST_ROW, Menu, Records, Search, Stack, record
+from flipsets.compiled import Records, inner, kernel, record
+from flipsets.compiled.references import by_reference
+from flipsets.search.trees.bound import link_trees, reprice, sweep
+from flipsets.search.trees.branching import choose_cut
+from flipsets.search.trees.forest import Forest
+from flipsets.search.trees.root import new_stack, start_search
+from flipsets.search.trees.state import EQUAL, FIRST_ROW, Choices, Stack, TreeSearch
 
 #: A tree pays `amount` where an input is at least its value under `option`. `opens` marks its first segment.
 PAYMENT = record(amount="f8", tree="i8", input="i8", option="i8", opens="?")
@@ -20,11 +20,9 @@ SWEEPS, STALL = 200, 0.9
 
 
 class Dual(NamedTuple):
-    """`gap` is the bound less the target. If it is negative, the side rows' prices and the payments show
-    that.
+    """`gap` is the bound less the target. If it is negative, the side rows' prices and the payments show that.
 
-    Otherwise the box is best split on `input`, below its value under `option`; `input` is -1 if no tree cuts
-    it.
+    Otherwise the box is best split on `input`, below its value under `option`; `input` is -1 if no tree cuts it.
     """
 
     gap: float
@@ -35,7 +33,7 @@ class Dual(NamedTuple):
 
 
 @inner
-def _open_root(search: Search, stack: Stack) -> None:
+def _open_root(search: TreeSearch, stack: Stack) -> None:
     """Set up the root box as it is, without narrowing it."""
     for index in range(stack.boxes[0].stop):
         leaf = stack.leaves[index]
@@ -57,7 +55,7 @@ def _open_root(search: Search, stack: Stack) -> None:
 
 
 @inner
-def _list_payments(search: Search, stack: Stack, payments: Records) -> int:
+def _list_payments(search: TreeSearch, stack: Stack, payments: Records) -> int:
     count = 0
     for number, axis in enumerate(search.axes):
         points = stack.points[stack.extents[0, number].point :]
@@ -65,16 +63,14 @@ def _list_payments(search: Search, stack: Stack, payments: Records) -> int:
             for index in range(link.first, link.stop):
                 segment, payment = search.segments[index], payments[count]
                 payment.amount, payment.tree, payment.input = segment.payment, link.tree, axis.input
-                payment.option, payment.opens = (
-                    search.states[points[segment.low].state].option,
-                    not segment.low,
-                )
+                payment.option = search.states[points[segment.low].state].option
+                payment.opens = not segment.low
                 count += 1
     return count
 
 
 @inner
-def _descend(search: Search, stack: Stack, ensemble: Any) -> float:
+def _descend(search: TreeSearch, stack: Stack, ensemble: Any) -> float:
     """Sweep until the gap is negative or stops falling, and return it."""
     gap = checkpoint = np.inf
     for count in range(SWEEPS):
@@ -88,9 +84,9 @@ def _descend(search: Search, stack: Stack, ensemble: Any) -> float:
 
 
 @kernel
-def find_dual(forest: Forest, menu: Menu, target: float) -> Dual:
+def find_dual(forest: Forest, choices: Choices, target: float) -> Dual:
     """Try to show that the first ensemble's sum of leaves is below `target` wherever the side rows hold."""
-    memory, root = start_search(by_reference(forest), by_reference(menu), np.inf, 1, np.zeros(2, np.int64))
+    memory, root = start_search(by_reference(forest), by_reference(choices), np.inf, 1, np.zeros(2, np.int64))
     search = by_reference(memory)
     boxes = new_stack(search, by_reference(root), 1)
     stack = by_reference(boxes)
@@ -102,8 +98,6 @@ def find_dual(forest: Forest, menu: Menu, target: float) -> Dual:
     axis, cut = choose_cut(search, stack, 0) if gap >= 0 else (-1, 0)
     read = option = -1
     if axis >= 0:
-        read, option = (
-            search.axes[axis].input,
-            memory.states[root.points[root.extents[axis].point + cut].state].option,
-        )
+        read = search.axes[axis].input
+        option = memory.states[root.points[root.extents[axis].point + cut].state].option
     return Dual(gap, boxes.prices[0, 0, FIRST_ROW:], payments[:count], read, option)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from flipsets.compiled import inner
-from flipsets.search.tree_state import DROPPED, FIRST, SECOND, Search, Stack
+from flipsets.search.trees.state import DROPPED, FIRST, SECOND, Stack, TreeSearch
 
 
 @inner
-def keep_together(search: Search, stack: Stack, depth: int) -> float:
+def keep_together(search: TreeSearch, stack: Stack, depth: int) -> float:
     """Send every live state to the first child. Returns the share of states that is dropped."""
     dropped = total = 0
     for block in search.blocks:
@@ -21,7 +21,7 @@ def keep_together(search: Search, stack: Stack, depth: int) -> float:
 
 
 @inner
-def _best_cut(search: Search, stack: Stack, depth: int, number: int) -> tuple[float, int]:
+def _best_cut(search: TreeSearch, stack: Stack, depth: int, number: int) -> tuple[float, int]:
     """The merit of an axis's best cut, and that cut.
 
     A cut weighs as much as the trees change across it, and less if the bound already disfavours one side. The
@@ -58,7 +58,7 @@ def _best_cut(search: Search, stack: Stack, depth: int, number: int) -> tuple[fl
 
 
 @inner
-def choose_cut(search: Search, stack: Stack, depth: int) -> tuple[int, int]:
+def choose_cut(search: TreeSearch, stack: Stack, depth: int) -> tuple[int, int]:
     """The axis on which the trees disagree most, or -1 if none cuts the live states; and its cut."""
     best, chosen, chosen_cut = 0.0, -1, 0
     for number, axis in enumerate(search.axes):
@@ -70,7 +70,7 @@ def choose_cut(search: Search, stack: Stack, depth: int) -> tuple[int, int]:
 
 
 @inner
-def split_on_trees(search: Search, stack: Stack, depth: int) -> bool:
+def split_on_trees(search: TreeSearch, stack: Stack, depth: int) -> bool:
     """Split at the chosen cut, with the more promising side first. False if there is none."""
     chosen, chosen_cut = choose_cut(search, stack, depth)
     if chosen < 0:
@@ -85,7 +85,7 @@ def split_on_trees(search: Search, stack: Stack, depth: int) -> bool:
 
 
 @inner
-def split_on_row(search: Search, stack: Stack, depth: int, row: int) -> bool:
+def split_on_row(search: TreeSearch, stack: Stack, depth: int, row: int) -> bool:
     """Split the block whose cheapest state wastes most of a side row. False if none wastes any."""
     best, chosen = 0.0, -1
     for number, block in enumerate(search.blocks):
@@ -104,7 +104,7 @@ def split_on_row(search: Search, stack: Stack, depth: int, row: int) -> bool:
 
 
 @inner
-def _divide(search: Search, stack: Stack, depth: int, chosen: int) -> None:
+def _divide(search: TreeSearch, stack: Stack, depth: int, chosen: int) -> None:
     """Send the chosen block's marked states to the second child only, and other blocks' states to both."""
     for number, block in enumerate(search.blocks):
         extent = stack.extents[depth, block.first]

@@ -4,7 +4,7 @@ Numba passes a tuple field by field, and an array as seven words, so a search's 
 hundreds of words, and makes compilation slow. A reference is one pointer, with the same attributes.
 """
 
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from numba import types
 from numba.core import cgutils
@@ -13,6 +13,10 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, models, register_model
 
 T = TypeVar("T")
+
+
+class _Identity(Protocol):
+    def __call__(self, target: T) -> T: ...
 
 
 class Reference(types.Type):  # type: ignore[misc]
@@ -46,10 +50,8 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
 
 @lower_getattr_generic(Reference)  # type: ignore[untyped-decorator]
 def _load_field(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
-    address, kind = (
-        cgutils.gep_inbounds(builder, pointer, 0, reference.target.fields.index(name)),
-        reference.field(name),
-    )
+    address = cgutils.gep_inbounds(builder, pointer, 0, reference.target.fields.index(name))
+    kind = reference.field(name)
     return (
         address
         if isinstance(kind, Reference)
@@ -67,9 +69,5 @@ def _by_reference(_: Any, target: Any) -> Any:
     return (Reference(target) if is_tuple else target)(target), generate
 
 
-def by_reference(target: T) -> T:
-    """A reference to a named tuple, valid while the calling function runs and something else keeps it alive."""
-    raise TypeError("by_reference is for compiled code")
-
-
-by_reference = _by_reference  # noqa: F811
+#: A reference to a named tuple, valid while the calling function runs and something else keeps the tuple alive.
+by_reference: _Identity = _by_reference

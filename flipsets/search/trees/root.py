@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner, routine
-from flipsets.references import by_reference
-from flipsets.search import tree_state as kinds
-from flipsets.search.tree_forest import Forest, child
-from flipsets.search.tree_layout import Layout, lay_out
-from flipsets.search.tree_state import COST, FIRST_ROW, TIE, Menu, Records, Search, Stack, record, spend
+from flipsets.compiled import Records, inner, record, routine
+from flipsets.compiled.references import by_reference
+from flipsets.search.trees import state as kinds
+from flipsets.search.trees.forest import Forest, child
+from flipsets.search.trees.layout import Layout, lay_out
+from flipsets.search.trees.state import COST, FIRST_ROW, TIE, Choices, Stack, TreeSearch, spend
 
 #: A node to visit, whose path has `depth` cuts, of which the last leaves `low` to `high` on `axis`.
 VISIT = record(node="u4", depth="u4", axis="u4", low="u4", high="u4")
@@ -75,92 +75,97 @@ def _add_conditions(root: Root, path: Records, depth: int, leaf: int, end: int) 
 
 
 @routine
-def start_search(forest: Forest, menu: Menu, limit: float, goals: int, budget: Ints) -> tuple[Search, Root]:
+def start_search(
+    forest: Forest, choices: Choices, limit: float, goals: int, budget: Ints
+) -> tuple[TreeSearch, Root]:
     """Memory for the first `goals` ensembles, and the box of all options that cost at most `limit`."""
-    blocks, inputs = len(menu.starts) - 1, len(forest.inputs)
-    options, most_points = menu.starts[blocks], menu.starts[blocks]
+    blocks, inputs = len(choices.starts) - 1, len(forest.inputs)
+    options, most_points = choices.starts[blocks], choices.starts[blocks]
     for source in forest.inputs:
         if source.block >= 0:
-            most_points += 2 * (menu.starts[source.block + 1] - menu.starts[source.block])
+            most_points += 2 * (choices.starts[source.block + 1] - choices.starts[source.block])
     scratch = np.empty((5, max(options, len(forest.thresholds) + 3)), np.int64)
     layout = Layout(
-        np.empty(options, kinds.STATE),
-        np.empty(blocks, kinds.BLOCK),
-        np.empty(blocks + 2 * inputs, kinds.AXIS),
-        np.empty(blocks + 2 * inputs, kinds.EXTENT),
-        np.empty(most_points, kinds.POINT),
-        np.empty((inputs, 2), np.int64),
-        np.empty((len(forest.thresholds), 2), np.int64),
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
+        states=np.empty(options, kinds.STATE),
+        blocks=np.empty(blocks, kinds.BLOCK),
+        axes=np.empty(blocks + 2 * inputs, kinds.AXIS),
+        extents=np.empty(blocks + 2 * inputs, kinds.EXTENT),
+        points=np.empty(most_points, kinds.POINT),
+        axis_of=np.empty((inputs, 2), np.int64),
+        cuts=np.empty((len(forest.thresholds), 2), np.int64),
+        items=scratch[0],
+        spare=scratch[1],
+        cells=scratch[2],
+        ends=scratch[3],
+        keys=scratch[4],
     )
-    states, axes, points = lay_out(forest, menu, limit, goals, by_reference(layout))
+    states, axes, points = lay_out(forest, choices, limit, goals, by_reference(layout))
     trees, visits = forest.ensembles[goals - 1].stop, np.empty(2 * forest.depth + 2, VISIT)
     root = Root(
-        layout.extents[:axes],
-        layout.points[:points],
-        np.empty(len(forest.nodes), kinds.LEAF),
-        np.empty(forest.leaf_depths, kinds.CONDITION),
+        extents=layout.extents[:axes],
+        points=layout.points[:points],
+        leaves=np.empty(len(forest.nodes), kinds.LEAF),
+        conditions=np.empty(forest.leaf_depths, kinds.CONDITION),
     )
-    leaves, conditions = _walk(forest, menu.today, by_reference(layout), trees, visits, by_reference(root))
+    leaves, conditions = _walk(forest, choices.today, by_reference(layout), trees, visits, by_reference(root))
     resources = FIRST_ROW
-    for need in menu.need:
+    for need in choices.need:
         resources += need > -np.inf
-    search = Search(
-        np.empty(1, kinds.STATUS),
-        budget,
-        np.empty(goals, kinds.GOAL),
-        np.empty(resources, kinds.RESOURCE),
-        np.empty((resources, states), np.float64),
-        np.empty((resources, blocks), np.float64),
-        layout.states[:states],
-        layout.blocks,
-        layout.axes[:axes],
-        np.empty(points + axes, kinds.SLOT),
-        np.empty(leaves, kinds.NOTE),
-        np.empty(trees, kinds.LIVE_TREE),
-        np.empty(trees, np.float64),
-        np.empty(conditions, kinds.LINK),
-        np.empty(3 * conditions, kinds.SEGMENT),
-        np.empty((max(32, goals), states + 1), np.float64),
-        np.empty(trees, np.float64),
+    search = TreeSearch(
+        status=np.empty(1, kinds.STATUS),
+        budget=budget,
+        goals=np.empty(goals, kinds.GOAL),
+        resources=np.empty(resources, kinds.RESOURCE),
+        use=np.empty((resources, states), np.float64),
+        least=np.empty((resources, blocks), np.float64),
+        states=layout.states[:states],
+        blocks=layout.blocks,
+        axes=layout.axes[:axes],
+        slots=np.empty(points + axes, kinds.SLOT),
+        notes=np.empty(leaves, kinds.NOTE),
+        trees=np.empty(trees, kinds.LIVE_TREE),
+        tops=np.empty(trees, np.float64),
+        links=np.empty(conditions, kinds.LINK),
+        segments=np.empty(3 * conditions, kinds.SEGMENT),
+        table=np.empty((max(32, goals), states + 1), np.float64),
+        reached=np.empty(trees, np.float64),
     )
-    _tabulate(menu, by_reference(search))
+    _tabulate(choices, by_reference(search))
     spend(budget, 4 * options + 8 * conditions + 20 * trees)
     return search, Root(root.extents, root.points, root.leaves[:leaves], root.conditions[:conditions])
 
 
 @inner
-def _tabulate(menu: Menu, search: Search) -> None:
+def _tabulate(choices: Choices, search: TreeSearch) -> None:
     """What each state uses of each resource. A side row's use is its gain, negated."""
     for index, state in enumerate(search.states):
-        search.use[COST, index], search.use[TIE, index] = menu.cost[state.option], menu.tie[state.option]
+        search.use[COST, index], search.use[TIE, index] = (
+            choices.cost[state.option],
+            choices.tie[state.option],
+        )
     search.resources[COST].scale = search.resources[TIE].scale = 0.0
     row = FIRST_ROW
-    for given, need in enumerate(menu.need):
+    for given, need in enumerate(choices.need):
         if need > -np.inf:
             resource = search.resources[row]
             resource.capacity, resource.scale = -need, 1e-300
             for index, state in enumerate(search.states):
-                search.use[row, index] = -menu.gain[given, state.option]
+                search.use[row, index] = -choices.gain[given, state.option]
                 resource.scale = max(resource.scale, abs(search.use[row, index]))
             row += 1
 
 
 @routine
-def new_stack(search: Search, root: Root, copies: int) -> Stack:
+def new_stack(search: TreeSearch, root: Root, copies: int) -> Stack:
     """A stack that holds the root, and has room for so many copies of it, or for more smaller boxes."""
     depth = 8 * copies
     stack = Stack(
-        np.empty(depth, kinds.BOX),
-        np.empty((depth, len(search.axes)), kinds.EXTENT),
-        np.empty((depth, len(search.goals), len(search.resources)), np.float64),
-        np.empty(depth * len(root.points), kinds.POINT),
-        np.empty(copies * len(root.leaves), kinds.LEAF),
-        np.empty(copies * len(root.conditions), kinds.CONDITION),
+        boxes=np.empty(depth, kinds.BOX),
+        extents=np.empty((depth, len(search.axes)), kinds.EXTENT),
+        prices=np.empty((depth, len(search.goals), len(search.resources)), np.float64),
+        points=np.empty(depth * len(root.points), kinds.POINT),
+        leaves=np.empty(copies * len(root.leaves), kinds.LEAF),
+        conditions=np.empty(copies * len(root.conditions), kinds.CONDITION),
     )
     _push_root(root, by_reference(stack))
     return stack

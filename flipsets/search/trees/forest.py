@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner
+from flipsets.compiled import Records, inner, record
 from flipsets.decision import Cutoff
 from flipsets.models import Trees
-from flipsets.search.tree_state import Records, record
 
 #: `cut` is the threshold's index in `Forest.thresholds`. A leaf's `value` is signed so that more is better.
 NODE = record(value="f8", input="i4", cut="u4", left="u4", right="u4", missing_left="?")
@@ -49,8 +48,7 @@ class Forest(NamedTuple):
 def prepare_forest(
     ensembles: Sequence[tuple[Trees, Cutoff]], block: Ints, slot: Ints, offsets: Sequence[int] = (0,)
 ) -> Forest:
-    """Join ensembles, whose inputs are numbered one after another: each ensemble's from its entry in
-    `offsets`.
+    """Join ensembles. Their inputs are numbered one after another, each ensemble's from its entry in `offsets`.
 
     `block[input]` is the block whose option decides the input, or -1; `slot[input]` is its row of values.
     """
@@ -76,6 +74,7 @@ def prepare_forest(
 
 
 def _summary(form: Trees, cutoff: Cutoff) -> tuple[Any, ...]:
+    """The fields of `ENSEMBLE` from `intercept` on."""
     leaves = np.where(form.nodes.input < 0, np.abs(form.nodes.value), 0.0)
     span = 4 * float(np.maximum.reduceat(leaves, form.nodes.roots).sum()) or 1.0
     intercept, bar = cutoff.sign * form.intercept, cutoff.sign * cutoff.value
@@ -85,15 +84,8 @@ def _summary(form: Trees, cutoff: Cutoff) -> tuple[Any, ...]:
         target = math.ceil(target)
         score = (intercept + target) / form.divisor
         target += score <= bar if cutoff.strict else score < bar
-    return (
-        intercept,
-        form.divisor,
-        bar,
-        target - NOISE * span,
-        span,
-        cutoff.strict,
-        form.precision == "float32",
-    )
+    single = form.precision == "float32"
+    return intercept, form.divisor, bar, target - NOISE * span, span, cutoff.strict, single
 
 
 def _number_cuts(nodes: Records, inputs: Records) -> Floats:
@@ -110,6 +102,7 @@ def _number_cuts(nodes: Records, inputs: Records) -> Floats:
 
 
 def _depths(nodes: Records, layer: Ints) -> tuple[int, int]:
+    """The number of layers from the roots down, and the sum of the depths of all leaves."""
     depth = total = 0
     while len(layer):
         splits = layer[nodes["input"][layer] >= 0]

@@ -12,14 +12,8 @@ import numpy as np
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.compiled import inner, span, unsigned
 
-#: Objectives within this relative distance are equal.
-TIE = 1e-11
-#: What a search returns: a solution was FOUND; the search was FINISHED; another solution may be TIED with it.
-FOUND, FINISHED, TIED = 1, 2, 4
 #: The entries of `Knapsack.sizes`.
 ROWS, PIECES = 0, 1
-#: The entries of a budget: the work left, in units of about 50 ns, and a flag that another thread can raise.
-WORK, STOP = 0, 1
 
 
 class Knapsack(NamedTuple):
@@ -49,15 +43,24 @@ class Solution(NamedTuple):
 
 
 def new_knapsack(whole: Bools, options: int, rows: int) -> Knapsack:
-    blocks = len(whole)
-    begin, end, source = (np.zeros(blocks, np.int64), np.zeros(blocks, np.int64), np.zeros(options, np.int64))
     objective, low, high, slope, curvature = np.zeros((5, options))
-    gain, gain_slope = np.zeros((2, rows, options))
-    need, allowance = np.zeros((2, rows))
     return Knapsack(
-        np.zeros(2, np.int64), begin, end, whole, source, np.zeros(options, bool), objective, gain, need, allowance,
-        low, high, slope, curvature, gain_slope,
-    )  # fmt: skip
+        sizes=np.zeros(2, np.int64),
+        begin=np.zeros(len(whole), np.int64),
+        end=np.zeros(len(whole), np.int64),
+        whole=whole,
+        source=np.zeros(options, np.int64),
+        twin=np.zeros(options, bool),
+        objective=objective,
+        gain=np.zeros((rows, options)),
+        need=np.zeros(rows),
+        allowance=np.zeros(rows),
+        low=low,
+        high=high,
+        slope=slope,
+        curvature=curvature,
+        gain_slope=np.zeros((rows, options)),
+    )
 
 
 def new_solution(blocks: int) -> Solution:
@@ -67,54 +70,52 @@ def new_solution(blocks: int) -> Solution:
 @inner
 def copy_solution(source: Solution, target: Solution) -> None:
     for block in range(len(source.choice)):
-        target.choice[block], target.position[block] = (source.choice[block], source.position[block])
+        target.choice[block], target.position[block] = source.choice[block], source.position[block]
     target.value[0] = source.value[0]
 
 
 @inner
-def objective_at(k: Knapsack, option: int, t: float) -> float:
-    return float(k.objective[option] + (t * (k.slope[option] + t * k.curvature[option]) if t else 0.0))
+def objective_at(knapsack: Knapsack, option: int, t: float) -> float:
+    return float(
+        knapsack.objective[option]
+        + (t * (knapsack.slope[option] + t * knapsack.curvature[option]) if t else 0.0)
+    )
 
 
 @inner
-def gain_at(k: Knapsack, row: int, option: int, t: float) -> float:
-    return float(k.gain[row, option] + (t * k.gain_slope[row, option] if t else 0.0))
+def gain_at(knapsack: Knapsack, row: int, option: int, t: float) -> float:
+    return float(knapsack.gain[row, option] + (t * knapsack.gain_slope[row, option] if t else 0.0))
 
 
 @inner
-def lagrangian(k: Knapsack, option: int, weight: float, multipliers: Floats) -> tuple[float, float]:
+def lagrangian(knapsack: Knapsack, option: int, weight: float, multipliers: Floats) -> tuple[float, float]:
     """The least `weight * objective - multipliers . gains` of an option, and the position that gives it."""
-    value = weight * k.objective[option]
-    for row in range(k.sizes[ROWS]):
-        value -= multipliers[row] * k.gain[row, option]
-    if not k.sizes[PIECES] or k.high[option] == 0:
+    value = weight * knapsack.objective[option]
+    for row in range(knapsack.sizes[ROWS]):
+        value -= multipliers[row] * knapsack.gain[row, option]
+    if not knapsack.sizes[PIECES] or knapsack.high[option] == 0:
         return value, 0.0
-    slope, curvature = weight * k.slope[option], weight * k.curvature[option]
-    for row in range(k.sizes[ROWS]):
-        slope -= multipliers[row] * k.gain_slope[row, option]
+    slope, curvature = weight * knapsack.slope[option], weight * knapsack.curvature[option]
+    for row in range(knapsack.sizes[ROWS]):
+        slope -= multipliers[row] * knapsack.gain_slope[row, option]
     if curvature > 0:
-        t = min(max(-slope / (2 * curvature), k.low[option]), k.high[option])
+        t = min(max(-slope / (2 * curvature), knapsack.low[option]), knapsack.high[option])
     else:
-        t = k.high[option] if slope < 0 else k.low[option]
+        t = knapsack.high[option] if slope < 0 else knapsack.low[option]
     return value + t * (slope + t * curvature), t
 
 
 @inner
-def is_feasible(k: Knapsack, solution: Solution) -> bool:
+def is_feasible(knapsack: Knapsack, solution: Solution) -> bool:
     """Whether a solution meets every row; its value is filled in."""
-    choice, position, blocks, value = (solution.choice, solution.position, span(0, len(k.begin)), 0.0)
+    choice, position, blocks, value = solution.choice, solution.position, span(0, len(knapsack.begin)), 0.0
     for block in blocks:
-        value += objective_at(k, unsigned(choice[block]), position[block])
+        value += objective_at(knapsack, unsigned(choice[block]), position[block])
     solution.value[0] = value
-    for row in span(0, k.sizes[ROWS]):
-        total = k.allowance[row]
+    for row in span(0, knapsack.sizes[ROWS]):
+        total = knapsack.allowance[row]
         for block in blocks:
-            total += gain_at(k, row, unsigned(choice[block]), position[block])
-        if total < k.need[row]:
+            total += gain_at(knapsack, row, unsigned(choice[block]), position[block])
+        if total < knapsack.need[row]:
             return False
     return True
-
-
-@inner
-def is_spent(budget: Ints) -> bool:
-    return bool(budget[WORK] <= 0 or budget[STOP] != 0)

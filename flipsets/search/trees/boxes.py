@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from flipsets.compiled import inner
-from flipsets.search.tree_forest import Forest, approves
-from flipsets.search.tree_state import COST, EQUAL, TIE, Search, Stack, precedes, spend
+from flipsets.search.trees.forest import Forest, approves
+from flipsets.search.trees.state import COST, EQUAL, TIE, Stack, TreeSearch, precedes, spend
 
 
 @inner
-def narrow(forest: Forest, search: Search, stack: Stack, parent: int, depth: int, side: int) -> bool:
+def narrow(forest: Forest, search: TreeSearch, stack: Stack, parent: int, depth: int, side: int) -> bool:
     """Make box `depth` from one side of `parent`, which it may overwrite. False if it is closed."""
     old = stack.boxes[parent]
     spend(search.budget, 3 * (old.stop_condition - stack.boxes[max(parent - 1, 0)].stop_condition) + 200)
@@ -40,7 +40,7 @@ def narrow(forest: Forest, search: Search, stack: Stack, parent: int, depth: int
 
 
 @inner
-def _filter_states(search: Search, stack: Stack, depth: int) -> bool:
+def _filter_states(search: TreeSearch, stack: Stack, depth: int) -> bool:
     """Find each resource's room, drop the states that need more, and find each block's cheapest."""
     status, states, use = search.status[0], search.states, search.use
     changed = True
@@ -78,18 +78,16 @@ def _filter_states(search: Search, stack: Stack, depth: int) -> bool:
 
 
 @inner
-def _filter_leaves(search: Search, stack: Stack, depth: int, resource: int) -> None:
+def _filter_leaves(search: TreeSearch, stack: Stack, depth: int, resource: int) -> None:
     """Drop the leaves that need too much of a resource. Note each leaf's need and its open conditions."""
     box, use, states = stack.boxes[depth], search.use[resource], search.states
     notes, first_leaf = search.notes[: box.stop - box.first], box.first
     for note in notes:
         note.extra, note.count = 0.0, 0
     for index, axis in enumerate(search.axes):
-        extent, slots, block = (
-            stack.extents[depth, index],
-            search.slots[axis.slot :],
-            search.blocks[axis.block],
-        )
+        extent = stack.extents[depth, index]
+        slots = search.slots[axis.slot :]
+        block = search.blocks[axis.block]
         points = stack.points[extent.point : extent.point + extent.size]
         least = search.least[resource, axis.block]
         share = 1 / (block.stop - block.first)  # the axes of one block must not each charge for the same move
@@ -103,11 +101,9 @@ def _filter_leaves(search: Search, stack: Stack, depth: int, resource: int) -> N
                 after = min(after, share * (use[points[right].state] - least))
             slots[left + 1].rank, slots[left + 1].before, slots[right].after = rank, before, after
         for condition in stack.conditions[extent.first : extent.stop]:
-            low, high, note = (
-                slots[condition.low],
-                slots[condition.high],
-                notes[np.uint32(condition.leaf - first_leaf)],
-            )
+            low = slots[condition.low]
+            high = slots[condition.high]
+            note = notes[np.uint32(condition.leaf - first_leaf)]
             width = high.rank - low.rank
             note.extra += max(low.after, high.before) if width else np.inf
             note.count += width != rank
@@ -117,16 +113,14 @@ def _filter_leaves(search: Search, stack: Stack, depth: int, resource: int) -> N
 
 
 @inner
-def _copy_leaves(forest: Forest, search: Search, stack: Stack, parent: int, depth: int) -> bool:
+def _copy_leaves(forest: Forest, search: TreeSearch, stack: Stack, parent: int, depth: int) -> bool:
     """Keep the surviving leaves of undecided trees. False if a tree has none.
 
     The box is `hopeful` if the leaves that cost nothing more might be enough.
     """
-    leaves, first, stop = (
-        stack.leaves,
-        np.int64(stack.boxes[parent].first),
-        np.int64(stack.boxes[parent].stop),
-    )
+    leaves = stack.leaves
+    first = np.int64(stack.boxes[parent].first)
+    stop = np.int64(stack.boxes[parent].stop)
     end = stack.boxes[depth].first = first if depth == parent else stop
     for goal in search.goals:
         goal.total = 0.0
@@ -157,19 +151,15 @@ def _copy_leaves(forest: Forest, search: Search, stack: Stack, parent: int, dept
 
 
 @inner
-def _copy_axes(search: Search, stack: Stack, parent: int, depth: int, first_leaf: Any) -> None:
+def _copy_axes(search: TreeSearch, stack: Stack, parent: int, depth: int, first_leaf: Any) -> None:
     """Keep the live points and the open conditions. A condition that always holds gets its payment back."""
     points, conditions, notes = stack.points, stack.conditions, search.notes
-    point_end, end = (
-        np.int64(stack.boxes[depth - 1].stop_point),
-        np.int64(stack.boxes[depth - 1].stop_condition),
-    )
+    point_end = np.int64(stack.boxes[depth - 1].stop_point)
+    end = np.int64(stack.boxes[depth - 1].stop_condition)
     for index, axis in enumerate(search.axes):
         old, new, slots = stack.extents[parent, index], stack.extents[depth, index], search.slots[axis.slot :]
-        old_points, old_conditions = (
-            points[old.point : old.point + old.size],
-            conditions[old.first : old.stop],
-        )
+        old_points = points[old.point : old.point + old.size]
+        old_conditions = conditions[old.first : old.stop]
         new.point, new.first = point_end, end
         for point in old_points:
             points[point_end].state = point.state

@@ -7,20 +7,11 @@ axis that can still lead away from it. Boxes are stacked, each a compacted copy 
 side rows are all *resources*: sums over the chosen states that must stay within a capacity.
 """
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner
-
-#: An array of records. Indices in them are unsigned, which spares Numba's test for a negative index.
-Records = Any
-
-
-def record(**fields: str) -> np.dtype[Any]:
-    return np.dtype(list(fields.items()), align=True)
-
+from flipsets.compiled import Records, inner, record
+from flipsets.search.budget import WORK
 
 COST, TIE, FIRST_ROW = 0, 1, 2
 #: Costs this close, relatively, are equal.
@@ -28,9 +19,11 @@ EQUAL = 1e-12
 #: Which child of a box a point goes to.
 DROPPED, FIRST, SECOND = 0, 1, 2
 
+# Indices in records are unsigned, which spares Numba's test for a negative index.
+#: `belief` is what a state adds to the bound; while a box is split, it marks those of the second child.
 STATE = record(belief="f8", option="u4", alive="?")
-#: `first` to `stop` are its axes, of which it has at least one. `pick` is its state in the action being
-#: tried.
+#: `first` to `stop` are its axes, of which it has at least one. `pick` is its state in the action being tried,
+#: and `kept` in the incumbent.
 BLOCK = record(best="f8", first="u4", stop="u4", pick="u4", cheapest="u4", kept="u4", rests_until="i4")
 #: `slot` starts its slots, one for each point and one more. Links and segments are those of the current box.
 AXIS = record(
@@ -91,7 +84,7 @@ STATUS = record(
 )
 
 
-class Menu(NamedTuple):
+class Choices(NamedTuple):
     """What one applicant can choose from.
 
     Block `b` has the options `starts[b]` to `starts[b + 1]`; an infinite cost forbids one. An option sets the
@@ -117,7 +110,7 @@ class Stack(NamedTuple):
     conditions: Records
 
 
-class Search(NamedTuple):
+class TreeSearch(NamedTuple):
     status: Records  # one record
     budget: Ints
     goals: Records
@@ -146,9 +139,4 @@ def precedes(cost: float, tie: float, other_cost: float, other_tie: float) -> bo
 @inner
 def spend(budget: Ints, operations: int) -> None:
     """Charge for so many visits to a condition, a leaf or a point."""
-    budget[0] -= 1 + operations // 20
-
-
-@inner
-def exhausted(budget: Ints) -> bool:
-    return bool(budget[0] <= 0 or budget[1] != 0)
+    budget[WORK] -= 1 + operations // 20

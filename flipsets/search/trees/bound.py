@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from flipsets.arrays import Floats
-from flipsets.compiled import inner
-from flipsets.search.tree_state import Records, Search, Stack, spend
+from flipsets.compiled import Records, inner
+from flipsets.search.trees.state import Stack, TreeSearch, spend
 
 #: The most sweeps in a box. One that leaves `STALL` of the gap is the last, unless the box starts a pass.
 SWEEPS, STALL = 10, 0.85
@@ -27,7 +27,7 @@ FIRST_RATE, RATE = 0.4, 0.15
 
 
 @inner
-def link_trees(search: Search, stack: Stack, depth: int) -> None:
+def link_trees(search: TreeSearch, stack: Stack, depth: int) -> None:
     """Group each axis's conditions by tree, and cut the axis into the segments that the tree tells apart."""
     leaves, segments = stack.leaves, search.segments
     links = end = 0
@@ -68,7 +68,7 @@ def link_trees(search: Search, stack: Stack, depth: int) -> None:
 
 
 @inner
-def _collect(search: Search, stack: Stack, axis: Any, conditions: Records, span: float) -> float:
+def _collect(search: TreeSearch, stack: Stack, axis: Any, conditions: Records, span: float) -> float:
     """Take back the payments to an axis, and find each tree's best reduced leaf in each segment.
 
     Until `_pay`, a condition holds its leaf's reduced value. Returns the trees' former part of the bound.
@@ -98,7 +98,7 @@ def _collect(search: Search, stack: Stack, axis: Any, conditions: Records, span:
 
 
 @inner
-def _pool(search: Search, axis: Any, points: Records) -> tuple[float, int]:
+def _pool(search: TreeSearch, axis: Any, points: Records) -> tuple[float, int]:
     """The best pooled value and its point. Each slot gets its `slack` to that value."""
     slots = search.slots[axis.slot :]
     for slot in slots[: len(points) + 1]:
@@ -120,7 +120,7 @@ def _pool(search: Search, axis: Any, points: Records) -> tuple[float, int]:
 
 
 @inner
-def _share(search: Search, axis: Any, size: int, peak: int, span: float) -> None:
+def _share(search: TreeSearch, axis: Any, size: int, peak: int, span: float) -> None:
     """Set each segment's payment to its marginal plus a share of the slack, overdrawing no point."""
     slots, table, segments = search.slots[axis.slot :], search.table, search.segments
     for slot in slots[: size + 1]:
@@ -150,7 +150,7 @@ def _share(search: Search, axis: Any, size: int, peak: int, span: float) -> None
 
 
 @inner
-def _pay(search: Search, stack: Stack, axis: Any, points: Records, conditions: Records) -> float:
+def _pay(search: TreeSearch, stack: Stack, axis: Any, points: Records, conditions: Records) -> float:
     """Pay, less each tree's least payment, which becomes its best reduced leaf. Returns the sum of those."""
     slots, segments, kept = search.slots[axis.slot :], search.segments, 0.0
     for slot in slots[: len(points) + 1]:
@@ -182,7 +182,7 @@ def _pay(search: Search, stack: Stack, axis: Any, points: Records, conditions: R
 
 
 @inner
-def _appraise(search: Search, stack: Stack, depth: int, goal: int, prices: Floats) -> float:
+def _appraise(search: TreeSearch, stack: Stack, depth: int, goal: int, prices: Floats) -> float:
     """Set each state's belief, its income less its price. Returns the part of the bound outside the trees."""
     states, total = search.states, 0.0
     for index, resource in enumerate(search.resources):
@@ -214,7 +214,7 @@ def _appraise(search: Search, stack: Stack, depth: int, goal: int, prices: Float
 
 
 @inner
-def reprice(search: Search, prices: Floats, gap: float, span: float, rate: float) -> None:
+def reprice(search: TreeSearch, prices: Floats, gap: float, span: float, rate: float) -> None:
     """Raise the price of a resource that the picked states overuse, and lower that of the others."""
     for index, resource in enumerate(search.resources):
         if 0 < resource.room < np.inf:
@@ -228,7 +228,7 @@ def reprice(search: Search, prices: Floats, gap: float, span: float, rate: float
 
 
 @inner
-def sweep(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, prune: bool) -> float:
+def sweep(search: TreeSearch, stack: Stack, depth: int, goal: int, ensemble: Any, prune: bool) -> float:
     """Improve the payments on each axis in turn. Returns how far the bound then is above the target.
 
     The bound holds once every axis has been paid. From then on a sweep may `prune`: drop the states that the
@@ -261,7 +261,7 @@ def sweep(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, pr
 
 
 @inner
-def tighten(search: Search, stack: Stack, depth: int, goal: int, ensemble: Any, fresh: bool) -> bool:
+def tighten(search: TreeSearch, stack: Stack, depth: int, goal: int, ensemble: Any, fresh: bool) -> bool:
     """Lower one ensemble's bound, and drop the states and leaves that it rules out. False if that is all."""
     gap = last_gap = np.inf
     for count in range(SWEEPS):

@@ -6,25 +6,22 @@ import numpy as np
 
 from flipsets.arrays import Ints
 from flipsets.compiled import inner, routine
-from flipsets.references import by_reference
-from flipsets.search.tree_bound import link_trees, tighten
-from flipsets.search.tree_boxes import narrow
-from flipsets.search.tree_branching import keep_together, split_on_row, split_on_trees
-from flipsets.search.tree_forest import Forest, prepare_forest
-from flipsets.search.tree_moves import add_up, improve, offer
-from flipsets.search.tree_root import new_stack, start_search
-from flipsets.search.tree_state import FIRST, Menu, Search, Stack, exhausted
+from flipsets.compiled.references import by_reference
+from flipsets.search.budget import is_spent
+from flipsets.search.outcome import FINISHED, FOUND
+from flipsets.search.trees.bound import link_trees, tighten
+from flipsets.search.trees.boxes import narrow
+from flipsets.search.trees.branching import keep_together, split_on_row, split_on_trees
+from flipsets.search.trees.forest import Forest
+from flipsets.search.trees.moves import add_up, improve, offer
+from flipsets.search.trees.root import new_stack, start_search
+from flipsets.search.trees.state import FIRST, Choices, Stack, TreeSearch
 
-__all__ = ["Forest", "prepare_forest", "search_forest"]
-
-FOUND, COMPLETE = 1, 2
-#: Moves of local search: from the cheapest point at the start, and from the bound's point in every so many
-#: boxes.
+#: Moves of local search: from the cheapest point at the start, and from the bound's point every so many boxes.
 FIRST_MOVES, MOVES, BOXES_PER_SEARCH = 10, 6, 10
 #: A box that loses this share of its states to the bound is narrowed again before it is split.
 SHRUNK = 0.4
-#: Splits made under one ceiling suit a much lower one badly: an incumbent this far below it starts a new
-#: pass.
+#: Splits made under one ceiling suit a much lower one badly: an incumbent this far below it starts a new pass.
 RESTART = 0.8
 #: Work grows exponentially with the ceiling. After so many boxes the incumbent may well be too dear, so
 #: passes start again from `LOW_CEILING` of its cost, and rise by `RISE`.
@@ -32,7 +29,9 @@ PATIENCE, LOW_CEILING, RISE = 300, 0.8, 1.12
 
 
 @inner
-def _expand(forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int, fresh: bool) -> bool:
+def _expand(
+    forest: Forest, choices: Choices, search: TreeSearch, stack: Stack, depth: int, fresh: bool
+) -> bool:
     """Bound a box that was just narrowed, look for an incumbent, and split it. False if it is closed."""
     status, box = search.status[0], stack.boxes[depth]
     status.boxes += 1
@@ -40,10 +39,10 @@ def _expand(forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int
         block.pick = block.cheapest
     broken, decided = add_up(search), box.first == box.stop
     promising = status.hopeful or decided
-    if promising and not broken and ((offer(forest, menu, search) and not status.maximise) or decided):
+    if promising and not broken and ((offer(forest, choices, search) and not status.maximise) or decided):
         return False
     if fresh and not status.found:
-        improve(forest, menu, search, stack, depth, FIRST_MOVES)
+        improve(forest, choices, search, stack, depth, FIRST_MOVES)
         if status.found:  # a much smaller box is worth more than a bound on this one
             keep_together(search, stack, depth)
             return True
@@ -52,7 +51,7 @@ def _expand(forest: Forest, menu: Menu, search: Search, stack: Stack, depth: int
         if not tighten(search, stack, depth, goal, forest.ensembles[goal], fresh):
             return False
     if fresh or status.boxes % BOXES_PER_SEARCH == 0:
-        improve(forest, menu, search, stack, depth, MOVES)
+        improve(forest, choices, search, stack, depth, MOVES)
     dropped = keep_together(search, stack, depth)
     if dropped > SHRUNK or (promising and broken and split_on_row(search, stack, depth, broken)):
         return True
@@ -77,19 +76,18 @@ def _plan_pass(status: Any, finished: bool) -> bool:
 
 @routine
 def search_forest(
-    forest: Forest, given: Menu, limit: float, maximise: bool, budget: Ints, choice: Ints
+    forest: Forest, given: Choices, limit: float, maximise: bool, budget: Ints, choice: Ints
 ) -> int:
     """Choose an option per block that every ensemble approves, at least cost and then with the least tie.
 
     To `maximise` is to choose the best sum of leaves in the first ensemble instead, approved or not. No
-    choice may cost more than `limit`. Work is taken from `budget[0]`; the search stops when that runs out or
-    `budget[1]` is set. Returns FOUND if `choice` is filled, plus COMPLETE if nothing is better.
+    choice may cost more than `limit`. Returns FOUND if `choice` is filled, plus FINISHED if nothing is better.
     """
-    menu = by_reference(given)
-    memory, root = start_search(forest, menu, limit, 1 if maximise else len(forest.ensembles), budget)
+    choices = by_reference(given)
+    memory, root = start_search(forest, choices, limit, 1 if maximise else len(forest.ensembles), budget)
     for extent in root.extents:
         if not extent.size:
-            return COMPLETE
+            return FINISHED
     search, status = by_reference(memory), memory.status[0]
     status.cost, status.tie, status.found, status.maximise = np.inf, np.inf, False, maximise
     status.limit, status.ceiling, status.boxes, status.rising = limit, limit, 0, False
@@ -98,7 +96,7 @@ def search_forest(
     copies, parent, fresh = 12, 0, True
     stack = new_stack(search, by_reference(root), copies)
     # Box 0 is the root, and stays. The last child of any other box takes its place on the stack.
-    while (parent or fresh) and not exhausted(budget):
+    while (parent or fresh) and not is_spent(budget):
         if fresh:
             parent, stack.boxes[0].pending = 0, FIRST
         box = stack.boxes[parent]
@@ -113,10 +111,10 @@ def search_forest(
             stack = new_stack(search, by_reference(root), copies)
             continue
         is_open = narrow(forest, search, by_reference(stack), parent, depth, side)
-        is_open = is_open and _expand(forest, menu, search, by_reference(stack), depth, fresh)
+        is_open = is_open and _expand(forest, choices, search, by_reference(stack), depth, fresh)
         parent = depth if is_open else depth - 1
         fresh = _plan_pass(status, not parent)
     found = status.found
     for index in range(len(memory.blocks) if found else 0):
         choice[index] = memory.states[memory.blocks[index].kept].option
-    return (FOUND if found else 0) + (0 if parent or fresh else COMPLETE)
+    return (FOUND if found else 0) + (0 if parent or fresh else FINISHED)

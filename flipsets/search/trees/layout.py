@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner
-from flipsets.search.tree_forest import Forest
-from flipsets.search.tree_state import FIRST, Menu, Records, precedes
+from flipsets.compiled import Records, inner
+from flipsets.search.trees.forest import Forest
+from flipsets.search.trees.state import FIRST, Choices, precedes
 
 #: So many of a cell's cheapest options are tested for dominating the rest.
 DOMINATORS = 4
@@ -57,9 +57,9 @@ def _sort(layout: Layout, count: int, values: Floats, thresholds: Floats, missin
 
 
 @inner
-def _keep_undominated(menu: Menu, items: Ints, first: int, stop: int, kept: int) -> int:
+def _keep_undominated(choices: Choices, items: Ints, first: int, stop: int, kept: int) -> int:
     """Move the options of one cell that are worth keeping to `items[kept:]`, and return their end."""
-    cost, tie, gain, need = menu.cost, menu.tie, menu.gain, menu.need
+    cost, tie, gain, need = choices.cost, choices.tie, choices.gain, choices.need
     for _ in range(DOMINATORS):
         if first == stop:
             break
@@ -82,17 +82,17 @@ def _keep_undominated(menu: Menu, items: Ints, first: int, stop: int, kept: int)
 
 
 @inner
-def _select(forest: Forest, menu: Menu, block: int, limit: float, layout: Layout) -> int:
+def _select(forest: Forest, choices: Choices, block: int, limit: float, layout: Layout) -> int:
     """Put the block's undominated options in `layout.items`, and return their number."""
-    items, cells, keys, cost, count = layout.items, layout.cells, layout.keys, menu.cost, 0
-    for option in range(menu.starts[block], menu.starts[block + 1]):
+    items, cells, keys, cost, count = layout.items, layout.cells, layout.keys, choices.cost, 0
+    for option in range(choices.starts[block], choices.starts[block + 1]):
         if cost[option] <= limit and cost[option] < np.inf:
             items[count], keys[option] = option, 0
             count += 1
     for source in forest.inputs:
         if source.block == block and source.stop > source.first:
             thresholds = forest.thresholds[source.first : source.stop]
-            _sort(layout, count, menu.values[source.slot], thresholds, len(thresholds) + 1)
+            _sort(layout, count, choices.values[source.slot], thresholds, len(thresholds) + 1)
             key = last_key = last_cell = -1
             for index in range(count):  # equal keys are in the same cell of every input so far
                 option = items[index]
@@ -101,19 +101,21 @@ def _select(forest: Forest, menu: Menu, block: int, limit: float, layout: Layout
     first = kept = 0
     for index in range(1, count + 1):
         if index == count or keys[items[index]] != keys[items[first]]:
-            kept, first = _keep_undominated(menu, items, first, index, kept), index
+            kept, first = _keep_undominated(choices, items, first, index, kept), index
     return kept
 
 
 @inner
-def lay_out(forest: Forest, menu: Menu, limit: float, goals: int, layout: Layout) -> tuple[int, int, int]:
+def lay_out(
+    forest: Forest, choices: Choices, limit: float, goals: int, layout: Layout
+) -> tuple[int, int, int]:
     """Fill the layout; return the numbers of states, axes and points.
 
     An input that some state leaves missing gets two axes, with those states at either end.
     """
     states = axes = points = 0
     for index, block in enumerate(layout.blocks):
-        count = _select(forest, menu, index, limit, layout)
+        count = _select(forest, choices, index, limit, layout)
         for offset in range(count):
             layout.states[states + offset].option = layout.items[offset]
             layout.keys[layout.items[offset]] = states + offset
@@ -121,7 +123,7 @@ def lay_out(forest: Forest, menu: Menu, limit: float, goals: int, layout: Layout
         for number, source in enumerate(forest.inputs):
             if source.block != index or source.stop == source.first or source.ensemble >= goals:
                 continue
-            values, missing = menu.values[source.slot], False
+            values, missing = choices.values[source.slot], False
             thresholds = forest.thresholds[source.first : source.stop]
             for offset in range(count):
                 missing |= values[layout.items[offset]] != values[layout.items[offset]]

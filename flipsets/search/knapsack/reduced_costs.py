@@ -1,0 +1,251 @@
+"""The reduced costs that prune the knapsack search.
+
+A *dual* is a weight on the objective with a multiplier for each row. Any dual gives a valid inequality: the chosen
+options' reduced costs, each measured from its block's best, add up to at most some *room*. The search keeps several
+at once: the relaxation's multipliers, multiples of them, the objective alone and each row alone. Together they come
+close to solving the relaxation at every node, for one vector instruction. `width` is always their number.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flipsets.arrays import Floats, Ints
+from flipsets.compiled import inner, signed, span, unsigned
+from flipsets.compiled.lanes import ALL_LANES, LANES, exceeds, lesser, load, store
+from flipsets.search.knapsack.problem import (
+    PIECES,
+    ROWS,
+    Knapsack,
+    Solution,
+    lagrangian,
+)
+
+_MULTIPLES = (1.0, 0.0, 0.3, 0.6, 1.6, 3.0, 7.0)
+#: The rows of `Duals.totals`: the weight on the objective, and the least value over all solutions.
+WEIGHT, FLOOR = range(2)
+
+
+class Duals(NamedTuple):
+    totals: Floats  # [which, dual]
+    multipliers: Floats  # [row, dual]
+    hint: Floats  # [row] multipliers that the caller knows to be good
+    first: Floats  # [option] reduced cost under the first dual
+    reduced: Floats  # [option, dual] of the kept options
+    kept: Ints  # the options that fit in the room, by block and by rising first reduced cost
+    begin: Ints  # [block] into `kept`
+    end: Ints
+    order: Ints  # [depth] a block
+    cursor: Ints  # [depth] into `kept`
+    room: Floats  # [depth, dual] what the choices above have left
+
+
+def new_duals(blocks: int, options: int, rows: int) -> Duals:
+    count = len(_MULTIPLES) + 3 * rows + 2 + LANES
+    begin, end, order, cursor = np.zeros((4, blocks + 1), np.int64)
+    first, reduced, kept = np.empty(options), np.empty((options, count)), np.empty(options, np.int64)
+    totals, multipliers, room = (np.zeros((size, count)) for size in (2, rows, blocks + 1))
+    return Duals(totals, multipliers, np.zeros(rows), first, reduced, kept, begin, end, order, cursor, room)
+
+
+@inner
+def choose_duals(duals: Duals, best: Floats, rows: int) -> int:
+    """Set the duals from the relaxation's multipliers; return their number, a multiple of LANES."""
+    count = len(_MULTIPLES) + rows + (2 * rows + 2 if rows > 1 else 0)
+    width = -(-count // LANES) * LANES
+    for dual in range(width):
+        extra = dual - len(_MULTIPLES)
+        duals.totals[WEIGHT, dual] = 0.0 if 0 <= extra < rows or extra >= 3 * rows else 1.0
+        for row in range(rows):
+            if extra < 0:
+                multiplier = best[row] * _MULTIPLES[dual]
+            elif extra < rows:  # one row alone
+                multiplier = 1.0 if row == extra else 0.0
+            elif extra < 3 * rows:  # one multiplier halved, or doubled
+                multiplier = best[row] * (1.0 if row != extra % rows else 0.5 if extra < 2 * rows else 2.0)
+            else:  # the rows without the objective
+                multiplier = best[row] if extra == 3 * rows else duals.hint[row]
+            duals.multipliers[row, dual] = multiplier
+    return width
+
+
+@inner
+def first_reduced_costs(knapsack: Knapsack, duals: Duals) -> float:
+    """Each option's reduced cost under the first dual; return that dual's bound."""
+    multipliers, first, objective, gain, bound = (
+        duals.multipliers[:, 0],
+        duals.first,
+        knapsack.objective,
+        knapsack.gain,
+        0.0,
+    )
+    for row in range(knapsack.sizes[ROWS]):
+        bound += multipliers[row] * (knapsack.need[row] - knapsack.allowance[row])
+    for block in range(len(knapsack.begin)):
+        options, least = span(knapsack.begin[block], knapsack.end[block]), np.inf
+        if knapsack.sizes[ROWS] == 1 and not knapsack.sizes[PIECES]:
+            multiplier = multipliers[0]
+            for option in options:
+                first[option] = objective[option] - multiplier * gain[0, option]
+                least = min(least, first[option])
+        else:
+            for option in options:
+                first[option] = lagrangian(knapsack, signed(option), 1.0, multipliers)[0]
+                least = min(least, first[option])
+        for option in options:
+            first[option] -= least
+        bound += least
+    return bound
+
+
+@inner
+def _measure(knapsack: Knapsack, duals: Duals, begin: int, end: int, dual: int) -> None:
+    """The reduced costs of one block's kept options under the LANES duals from `dual` on."""
+    kept, reduced, multipliers, objective, gain = (
+        duals.kept,
+        duals.reduced,
+        duals.multipliers,
+        knapsack.objective,
+        knapsack.gain,
+    )
+    weights, rows, pieces = load(duals.totals, WEIGHT, dual), knapsack.sizes[ROWS], knapsack.sizes[PIECES]
+    least = weights + np.inf
+    for index in span(begin, end):
+        option = unsigned(kept[index])
+        values = weights * objective[option]
+        for row in span(0, rows):
+            values = values - load(multipliers, row, dual) * gain[row, option]
+        if pieces and knapsack.high[option] > 0:
+            for lane in range(dual, dual + LANES):
+                reduced[option, lane] = lagrangian(
+                    knapsack, kept[index], duals.totals[WEIGHT, lane], multipliers[:, lane]
+                )[0]
+            values = load(reduced, option, dual)
+        store(reduced, option, dual, values)
+        least = lesser(least, values)
+    for index in span(begin, end):
+        store(reduced, kept[index], dual, load(reduced, kept[index], dual) - least)
+    store(duals.totals, FLOOR, dual, load(duals.totals, FLOOR, dual) + least)
+
+
+@inner
+def keep_options(knapsack: Knapsack, duals: Duals, width: int, gap: float, ceiling: float) -> int:
+    """Keep the options whose first reduced cost fits in the gap, and work out their other reduced costs.
+
+    Return how many there are, or -1 if a block has none.
+    """
+    kept, first, objective, count = duals.kept, duals.first, knapsack.objective, 0
+    if knapsack.sizes[PIECES]:  # a piece may be cheaper further along
+        ceiling = np.inf
+    for dual in span(0, width):
+        duals.totals[FLOOR, dual] = 0.0
+        for row in span(0, knapsack.sizes[ROWS]):
+            duals.totals[FLOOR, dual] += duals.multipliers[row, dual] * (
+                knapsack.need[row] - knapsack.allowance[row]
+            )
+    for block in span(0, len(knapsack.begin)):
+        begin = count
+        for group in range(knapsack.begin[block], knapsack.end[block], LANES):
+            if exceeds(load(first[None, :], 0, group), gap) != ALL_LANES:
+                for option in span(group, min(group + LANES, knapsack.end[block])):
+                    kept[unsigned(count)] = option
+                    count += (first[option] <= gap) & (objective[option] <= ceiling)
+        duals.begin[block], duals.end[block] = begin, count
+        if begin == count:
+            return -1
+        for dual in range(0, width, LANES):
+            _measure(knapsack, duals, begin, count, dual)
+    return count
+
+
+@inner
+def _fits(reduced: Floats, option: int, room: Floats, depth: int, width: int) -> bool:
+    """Whether an option fits the room under the duals past the first LANES, which the caller has tested."""
+    for dual in range(LANES, width, LANES):
+        if exceeds(load(reduced, option, dual), load(room, depth, dual)):
+            return False
+    return True
+
+
+@inner
+def _sort_by(items: Ints, begin: int, end: int, key: Floats) -> None:
+    """Shell sort: the lists are short, and nothing may be allocated."""
+    gap = 1
+    while gap * 16 < end - begin:
+        gap = 3 * gap + 1
+    while gap:
+        for index in range(begin + gap, end):
+            item, place = items[unsigned(index)], index
+            while place - gap >= begin and key[unsigned(items[unsigned(place - gap)])] > key[unsigned(item)]:
+                items[unsigned(place)] = items[unsigned(place - gap)]
+                place -= gap
+            items[unsigned(place)] = item
+        gap //= 3
+
+
+@inner
+def sift(duals: Duals, blocks: int, width: int, ceiling: float) -> bool:
+    """Set the room for a ceiling, and drop the kept options that alone exceed it; false if a block is emptied."""
+    kept, reduced, room = duals.kept, duals.reduced, duals.room
+    for dual in range(0, width, LANES):
+        store(room, 0, dual, load(duals.totals, WEIGHT, dual) * ceiling - load(duals.totals, FLOOR, dual))
+    for block in span(0, blocks):
+        count = duals.begin[block]
+        for index in span(count, duals.end[block]):
+            option = kept[unsigned(count)] = kept[index]
+            fits = exceeds(load(reduced, option, 0), load(room, 0, 0)) == 0
+            count += fits & _fits(reduced, option, room, 0, width)
+        duals.end[block] = count
+        if count == duals.begin[block]:
+            return False
+        for dual in range(0, width if count == duals.begin[block] + 1 else 0, LANES):  # no choice is left
+            store(room, 0, dual, load(room, 0, dual) - load(reduced, kept[count - 1], dual))
+    return True
+
+
+@inner
+def order_blocks(knapsack: Knapsack, duals: Duals, trial: Solution) -> int:
+    """Blocks with a choice left, those with the coarsest steps first; the others go straight into `trial`."""
+    depths, coarseness, kept, objective = 0, trial.position, duals.kept, knapsack.objective
+    for block in range(len(trial.choice)):
+        begin, end, least, most = duals.begin[block], duals.end[block], np.inf, -np.inf
+        if end - begin > 1:
+            _sort_by(kept, begin, end, duals.first)
+            for index in span(begin, end):
+                least, most = min(least, objective[kept[index]]), max(most, objective[kept[index]])
+            coarseness[block], duals.order[depths] = (least - most) / (end - begin - 1), block
+            depths += 1
+        trial.choice[block] = kept[begin]
+    _sort_by(duals.order, 0, depths, coarseness)
+    for block in range(len(trial.choice)):
+        trial.position[block] = 0.0
+    return depths
+
+
+@inner
+def lower_ceiling(duals: Duals, width: int, depths: int, drop: float) -> None:
+    """Take the room that a better incumbent leaves no more, at every depth."""
+    for depth in range(depths + 1):
+        for dual in range(0, width, LANES):
+            store(
+                duals.room,
+                depth,
+                dual,
+                load(duals.room, depth, dual) - load(duals.totals, WEIGHT, dual) * drop,
+            )
+
+
+@inner
+def next_fit(kept: Ints, reduced: Floats, room: Floats, width: int, depth: int, begin: int, end: int) -> int:
+    """The first option from `begin` that fits under every dual, whose room goes to the next depth; or `end`."""
+    left = load(room, depth, 0)
+    for index in span(begin, end):
+        option = kept[index]
+        misfits = exceeds(load(reduced, option, 0), left)
+        if misfits & 1:  # the options are sorted by that dual
+            break
+        if not misfits and _fits(reduced, option, room, depth, width):
+            for dual in range(0, width, LANES):
+                store(room, depth + 1, dual, load(room, depth, dual) - load(reduced, option, dual))
+            return signed(index)
+    return end

@@ -1,0 +1,266 @@
+"""The knapsack's continuous relaxation, by column generation.
+
+The master problem mixes whole solutions so that the rows hold; it has one row for each of the knapsack's and
+one for the mixture. Pricing picks each block's best option for the current multipliers. With a single row
+this is the secant method on the Lagrangian dual. Bounds and claims of infeasibility come from the
+Lagrangian itself, so they hold however the simplex steps are rounded.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flipsets.arrays import Floats, Ints
+from flipsets.compiled import inner, signed, span
+from flipsets.compiled.lanes import ALL_LANES, LANES, exceeds, least_of, lesser, load
+from flipsets.search.budget import WORK
+from flipsets.search.knapsack.problem import (
+    PIECES,
+    ROWS,
+    Knapsack,
+    gain_at,
+    lagrangian,
+    objective_at,
+)
+
+#: What a basic variable of the master is.
+MIXED, SURPLUS, ARTIFICIAL = 0, 1, 2
+_PIVOT = 1e-11
+
+
+class Master(NamedTuple):
+    """A revised simplex. Gains and objectives are relative to the first solution; the last slot is scratch."""
+
+    inverse: Floats  # [basic, row]
+    amount: Floats  # [basic]
+    kind: Ints
+    price: Floats  # [basic] a mixed solution's objective
+    choice: Ints  # [basic, block]
+    position: Floats
+    origin: Floats  # [row] the first solution's gains
+    scale: Floats  # [row] how far the row's sum can move
+    column: Floats  # [row] what enters the basis
+    direction: Floats  # [basic]
+    duals: Floats  # [row]
+    multipliers: Floats  # [row] the answer
+
+
+def new_master(blocks: int, rows: int) -> Master:
+    amount, price, origin, scale, column, direction, duals, multipliers = np.zeros((8, rows + 2))
+    choice, position = np.zeros((rows + 2, blocks), np.int64), np.zeros((rows + 2, blocks))
+    kind, inverse = np.zeros(rows + 2, np.int64), np.zeros((rows + 2, rows + 2))
+    return Master(
+        inverse, amount, kind, price, choice, position, origin, scale, column, direction, duals, multipliers
+    )
+
+
+@inner
+def _least_point(
+    objective: Floats, gain: Floats, begin: int, end: int, weight: float, multiplier: float
+) -> int:
+    """The minimiser for a single row: first the least value, without branches, and then where it is."""
+    objectives, first, stop, least = objective[None, :], begin, end, np.inf
+    if end - begin > LANES:
+        values = load(objectives, 0, end - LANES) * weight - load(gain, 0, end - LANES) * multiplier
+        for group in range(begin, end - LANES, LANES):
+            values = lesser(values, load(objectives, 0, group) * weight - load(gain, 0, group) * multiplier)
+        target = least_of(values)
+        while (
+            exceeds(load(objectives, 0, first) * weight - load(gain, 0, first) * multiplier, target)
+            == ALL_LANES
+        ):
+            first += LANES
+        stop = min(first + LANES, end)
+    chosen = first
+    for option in span(first, stop):
+        value = weight * objective[option] - multiplier * gain[0, option]
+        chosen, least = signed(option) if value < least else chosen, min(value, least)
+    return chosen
+
+
+@inner
+def _price(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, weight: float) -> float:
+    """Put the Lagrangian's minimiser in the scratch slot and its gains in `column`; return its objective."""
+    rows, objective = knapsack.sizes[ROWS], 0.0
+    for row in range(rows):
+        master.column[row] = 0.0
+    for block in range(len(begin)):
+        least, chosen, position = np.inf, begin[block], 0.0
+        if rows == 1 and not knapsack.sizes[PIECES]:  # the usual case, and most of the search's time
+            chosen = _least_point(
+                knapsack.objective, knapsack.gain, begin[block], end[block], weight, master.multipliers[0]
+            )
+        else:
+            for option in range(begin[block], end[block]):
+                value, t = lagrangian(knapsack, option, weight, master.multipliers)
+                if value < least:
+                    least, chosen, position = value, option, t
+        master.choice[rows + 1, block], master.position[rows + 1, block] = chosen, position
+        objective += objective_at(knapsack, chosen, position)
+        for row in range(rows):
+            master.column[row] += gain_at(knapsack, row, chosen, position)
+    return objective
+
+
+@inner
+def _keep(master: Master, basic: int, scratch: int) -> None:
+    for block in range(master.choice.shape[1]):
+        master.choice[basic, block] = master.choice[scratch, block]
+        master.position[basic, block] = master.position[scratch, block]
+
+
+@inner
+def _start(knapsack: Knapsack, master: Master, lenient: bool) -> None:
+    """The basis of the solution in the scratch slot, with a surplus or an artificial variable in each row."""
+    rows = knapsack.sizes[ROWS]
+    for basic in range(rows + 1):
+        for row in range(rows + 1):
+            master.inverse[basic, row] = 0.0
+        master.price[basic] = 0.0
+    for row in range(rows):
+        master.origin[row] = master.column[row]
+        short = knapsack.need[row] - (knapsack.allowance[row] if lenient else 0.0) - master.origin[row]
+        master.kind[row] = ARTIFICIAL if short > 0 else SURPLUS
+        master.inverse[row, row], master.amount[row] = (
+            (1.0 if short > 0 else -1.0),
+            abs(short) / master.scale[row],
+        )
+    master.inverse[rows, rows], master.amount[rows], master.kind[rows] = 1.0, 1.0, MIXED
+    _keep(master, rows, rows + 1)
+
+
+@inner
+def _pivot(master: Master, rows: int, feasible: bool) -> int:
+    """Bring `column` into the basis; return the place that it takes, or -1."""
+    leaving, step, largest = -1, np.inf, 0.0
+    for basic in range(rows + 1):
+        master.direction[basic] = 0.0
+        for row in range(rows + 1):
+            master.direction[basic] += master.inverse[basic, row] * master.column[row]
+        largest = max(largest, abs(master.direction[basic]))
+    for basic in range(rows + 1):
+        rate = (
+            abs(master.direction[basic])
+            if feasible and master.kind[basic] == ARTIFICIAL
+            else master.direction[basic]
+        )
+        if rate > _PIVOT * largest:
+            ratio = master.amount[basic] / rate
+            if ratio < step or (ratio == step and master.kind[basic] == ARTIFICIAL):
+                leaving, step = basic, ratio
+    if leaving < 0:
+        return -1
+    for row in range(rows + 1):
+        master.inverse[leaving, row] /= master.direction[leaving]
+    for basic in range(rows + 1):
+        if basic != leaving:
+            master.amount[basic] = max(master.amount[basic] - step * master.direction[basic], 0.0)
+            for row in range(rows + 1):
+                master.inverse[basic, row] -= master.direction[basic] * master.inverse[leaving, row]
+    master.amount[leaving] = step
+    return leaving
+
+
+@inner
+def _set_duals(master: Master, rows: int, feasible: bool) -> int:
+    """The simplex multipliers; return a row whose surplus should enter the basis, or -1."""
+    entering, largest = -1, 0.0
+    for row in range(rows + 1):
+        master.duals[row] = 0.0
+        for basic in range(rows + 1):
+            price = master.price[basic] if feasible else (1.0 if master.kind[basic] == ARTIFICIAL else 0.0)
+            master.duals[row] += price * master.inverse[basic, row]
+        largest = max(largest, abs(master.duals[row]))
+    for row in range(rows):
+        master.multipliers[row] = max(master.duals[row], 0.0) / master.scale[row]
+        if master.duals[row] < -1e-12 * largest and (
+            entering < 0 or master.duals[row] < master.duals[entering]
+        ):
+            entering = row
+    return entering
+
+
+@inner
+def set_scales(knapsack: Knapsack, master: Master) -> None:
+    for row in range(knapsack.sizes[ROWS]):
+        master.scale[row] = 1.0
+        if knapsack.sizes[ROWS] > 1:
+            spread = 0.0
+            for block in range(len(knapsack.begin)):
+                first = knapsack.gain[row, knapsack.begin[block]]
+                for option in range(knapsack.begin[block], knapsack.end[block]):
+                    t = knapsack.high[option] if knapsack.sizes[PIECES] else 0.0
+                    spread = max(
+                        spread,
+                        abs(gain_at(knapsack, row, option, t) - first),
+                        abs(knapsack.gain[row, option] - first),
+                    )
+            master.scale[row] = spread or 1.0
+
+
+@inner
+def relax(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, lenient: bool, budget: Ints) -> float:
+    """A lower bound over the options begin..end-1, or infinity if they cannot meet the rows.
+
+    It leaves the multipliers, and the mixture of solutions that attains the bound. If `lenient`, the mixture
+    may use the rows' allowances.
+    """
+    rows, options = knapsack.sizes[ROWS], 0
+    for block in range(len(begin)):
+        options += end[block] - begin[block]
+    for row in range(rows):
+        master.multipliers[row] = 0.0
+    bound = base = _price(knapsack, master, begin, end, 1.0)
+    _start(knapsack, master, lenient)
+    feasible = False
+    for _ in range(100 + 40 * rows):
+        budget[WORK] -= 1 + (options + rows * rows) * rows // 48
+        if not feasible:
+            feasible = True
+            for basic in range(rows + 1):
+                feasible &= master.kind[basic] != ARTIFICIAL or master.amount[basic] == 0
+        surplus = _set_duals(master, rows, feasible)
+        if surplus >= 0:
+            for row in range(rows + 1):
+                master.column[row] = -1.0 if row == surplus else 0.0
+            objective = base
+        else:
+            objective = _price(knapsack, master, begin, end, 1.0 if feasible else 0.0)
+            short, reduced = 0.0, (objective - base if feasible else 0.0) - master.duals[rows]
+            for row in range(rows):
+                short += master.multipliers[row] * (
+                    knapsack.need[row] - knapsack.allowance[row] - master.column[row]
+                )
+                reduced -= master.multipliers[row] * (master.column[row] - master.origin[row])
+                master.column[row] = (master.column[row] - master.origin[row]) / master.scale[row]
+            master.column[rows] = 1.0
+            if not feasible and short > 0:
+                return np.inf
+            if feasible:
+                bound = max(bound, objective + short)
+            if reduced >= -1e-14 * (abs(master.duals[rows]) + (abs(objective) if feasible else 0.0)):
+                if feasible:
+                    break
+                feasible = True  # what is still short lies within the allowances
+                for basic in range(rows + 1):
+                    master.amount[basic] *= master.kind[basic] != ARTIFICIAL
+                continue
+        basic = _pivot(master, rows, feasible)
+        if basic < 0:
+            break
+        master.kind[basic], master.price[basic] = (SURPLUS if surplus >= 0 else MIXED), objective - base
+        _keep(master, basic, rows + 1)
+    return bound
+
+
+@inner
+def mixed_position(master: Master, rows: int, block: int) -> float:
+    """A block's position in the mixture, where the block has one option."""
+    first, shift = np.inf, 0.0
+    for basic in range(rows + 1):
+        if master.kind[basic] == MIXED and master.amount[basic] > 0:
+            first = min(first, master.position[basic, block])
+    for basic in range(rows + 1):
+        if master.kind[basic] == MIXED:
+            shift += master.amount[basic] * (master.position[basic, block] - first)
+    return first + shift
