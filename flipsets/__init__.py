@@ -59,7 +59,7 @@ __all__ = [
     "Time",
     "linear_model",
     "load_model",
-]  # fmt: skip
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -85,9 +85,7 @@ class Applicants:
         for j, column in enumerate(self.columns):
             raw[column.name] = values[j]
             if column.levels is not None:
-                listed = values[j] < len(column.levels)
-                levels = np.array([*column.levels, None], object)
-                raw[column.name] = np.where(
-                    listed, levels[np.where(listed, values[j], -1).astype(int)], self.texts[j]
-                )
+                listed, levels = values[j] < len(column.levels), np.array([*column.levels, None], object)
+                codes = np.where(listed, values[j], -1).astype(int)
+                raw[column.name] = np.where(listed, levels[codes], self.texts[j])
         return raw

@@ -1,6 +1,8 @@
 """Which columns a problem uses and what each holds. Every name in the problem is checked here."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from flipsets import limits
 from flipsets.actions import ActionSet
@@ -61,7 +63,7 @@ def _column(name: str, models: Sequence[Model], actions: ActionSet, tested: list
             special=tuple(code for code in codes if not isinstance(code, str)),
             boolean=feature.type == "boolean",
             in_data=in_data,
-            start=float("nan") if feature.start is None else feature.start,
+            start=math.nan if feature.start is None else feature.start,
         )
     if not in_data or (feature.can_act and feature.type not in ("ordinal", "category")):
         raise ProblemError(
@@ -72,24 +74,27 @@ def _column(name: str, models: Sequence[Model], actions: ActionSet, tested: list
             f"features.{name}: the model takes a number here, but the levels are text; "
             "give the model a value for each level"
         )
+    levels = _levels(name, actions, tables, named)
+    return Column(name, levels, special=tuple(float(levels.index(show(code))) for code in codes))
+
+
+def _levels(name: str, actions: ActionSet, tables: list[Levels], named: list[str]) -> tuple[str, ...]:
+    """Every level of a text column that the problem mentions, with the feature's own list first."""
+    feature = actions[name]
     listed = [show(value) for value in feature.values or ()]
-    modelled = [level for table in tables for level in table.values]
-    if listed and all(table.other == float("inf") for table in tables):
-        for level in named:
-            if level not in (*listed, *modelled):
-                raise ProblemError(
-                    f"a rule tests {name} for the unknown level {level!r}; {suggest(level, listed)}"
-                )
     filled = [show(feature.when_missing.to)] if feature.when_missing else []
-    for level in (*listed, *filled):
-        for table in tables:
-            if level not in table.values and table.other == float("inf"):
-                raise ProblemError(
-                    f"features.{name}: the model has no level {level!r}; {suggest(level, table.values)}"
-                )
+    modelled = [level for table in tables for level in table.values]
+    closed = [table for table in tables if table.other == math.inf]  # they reject any other level
+    for level in named if listed and len(closed) == len(tables) else ():
+        if level not in (*listed, *modelled):
+            raise ProblemError(
+                f"a rule tests {name} for the unknown level {level!r}; {suggest(level, listed)}"
+            )
+    for level, table in product((*listed, *filled), closed):
+        if level not in table.values:
+            raise ProblemError(
+                f"features.{name}: the model has no level {level!r}; {suggest(level, table.values)}"
+            )
     effects = [key for effect in actions.effects if effect.source == name for key in effect.table or ()]
-    special = [show(code) for code in codes]
-    levels = tuple(
-        dict.fromkeys([*listed, *modelled, *named, *filled, *special, *([] if listed else effects)])
-    )
-    return Column(name, levels, special=tuple(float(levels.index(code)) for code in special))
+    special = [show(code) for code in actions.special_codes(name)]
+    return tuple(dict.fromkeys([*listed, *modelled, *named, *filled, *special, *([] if listed else effects)]))

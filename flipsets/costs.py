@@ -1,6 +1,6 @@
 """What an action costs: the stated cost, and each feature's share of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +15,13 @@ from flipsets.errors import ProblemError, suggest
 from flipsets.spec import Spec, show
 
 _OWN_COST = 'give it its own cost, such as cost = "l1" with scale = 1, or a table in costs'
+_SPREADS: dict[str, Callable[[Floats], Any]] = {
+    "mad": lambda values: np.median(np.abs(values - np.median(values))),
+    "range": np.ptp,
+    "std": np.std,
+}
+#: Where both the values and the curve are longer than this, looking them up in order keeps the search in cache.
+_LONG = 1024
 
 
 class Cost(Spec):
@@ -50,34 +57,39 @@ def needs_population(cost: Cost, feature: Feature) -> bool:
 
 
 def statistic(cost: Cost, name: str, feature: Feature, population: Floats | None) -> dict[str, Any]:
-    """What a feature's cost takes from the usable values (or ranks) of the reference population."""
-    if population is None and cost.scale == "range" and "percentile" not in measure(cost, feature):
+    """What a feature's cost takes from the usable values (or ranks) of the reference population.
+
+    A range needs no population. It is then that of the feature's own bounds, and is marked so.
+    """
+    percentiles = "percentile" in measure(cost, feature)
+    if population is None and cost.scale == "range" and not percentiles:
         ends = feature.values or (feature.min or 0, 1 if feature.max is None else feature.max)
-        population = np.array(range(len(ends)) if feature.type == "ordinal" else ends, float)
-    if population is None:
-        if feature.start is not None:
-            raise ProblemError(
-                f"features.{name}: a lever has no percentiles or spread in a population; {_OWN_COST}"
-            )
+        ranks = np.array(range(len(ends)) if feature.type == "ordinal" else ends, float)
+        return {"scale": _spread(cost, name, ranks), "of_bounds": True}
+    if population is None and feature.start is not None:
         raise ProblemError(
-            f"cost: {cost.type if cost.scale == 'none' else cost.scale} needs a population; "
-            'set reference = "population.csv"'
+            f"features.{name}: a lever has no percentiles or spread in a population; {_OWN_COST}"
         )
+    if population is None:
+        wanted = measure(cost, feature) if percentiles else cost.scale
+        raise ProblemError(f'cost: {wanted} needs a population; set reference = "population.csv"')
     if not len(population):
         raise ProblemError(f"features.{name}: the reference has no usable value of this feature; {_OWN_COST}")
-    if "percentile" in measure(cost, feature):
-        values, counts = np.unique(population, return_counts=True)
-        return {
-            "values": values.tolist(),
-            "percentiles": ((2 * counts.cumsum() - counts) / (2 * len(population))).tolist(),
-        }
-    spreads = {"mad": lambda x: np.median(np.abs(x - np.median(x))), "range": np.ptp, "std": np.std}
-    if not np.ptp(population) or not (scale := float(spreads[cost.scale](np.sort(population)))):  # type: ignore[operator]
+    if not percentiles:
+        return {"scale": _spread(cost, name, population)}
+    values, counts = np.unique(population, return_counts=True)
+    midpoints = (2 * counts.cumsum() - counts) / (2 * len(population))
+    return {"values": values.tolist(), "percentiles": midpoints.tolist()}
+
+
+def _spread(cost: Cost, name: str, population: Floats) -> float:
+    """The values are sorted first, so that their order cannot change the last digit."""
+    if not np.ptp(population) or not (spread := float(_SPREADS[cost.scale](np.sort(population)))):
         raise ProblemError(
             f"features.{name}: its {cost.scale} is zero, so it cannot scale a cost; "
             "set scale = 1 (or another number) on this feature"
         )
-    return {"scale": scale}
+    return spread
 
 
 def rank(feature: Feature, values: Floats) -> Floats:
@@ -95,9 +107,9 @@ def rank(feature: Feature, values: Floats) -> Floats:
 def move_cost(change: Any, weight: Any, scale: float, power: float, fixed: float) -> Any:
     """The cost of a change of position, for arrays and in compiled code alike. `power` is 0, 1 or 2."""
     size = np.abs(change) * (1 / scale)
-    return fixed + weight * (
-        size if power == 1 else size * size if power == 2 else np.fmax(np.fmin(size, 1.0), 1.0)
-    )
+    if power == 0:
+        return fixed + weight * np.fmax(np.fmin(size, 1.0), 1.0)  # ones, in the shape of `size`
+    return fixed + weight * (size if power == 1 else size * size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +155,7 @@ class FeatureCost:
         ranks = rank(self.feature, values)
         if not len(self.knots[0]):
             return ranks
-        if (
-            ranks.ndim == 1 and min(len(ranks), len(self.knots[0])) > 1024
-        ):  # in order, the search stays in cache
+        if ranks.ndim == 1 and min(len(ranks), len(self.knots[0])) > _LONG:
             order, position = ranks.argsort(), np.empty(len(ranks))
             position[order] = np.interp(ranks[order], *self.knots)
         else:

@@ -1,7 +1,7 @@
 """How to solve: the options of `solve`, `solve_many` and the command line that can change an answer."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import StrEnum
 from numbers import Integral, Real
 from typing import Any
@@ -17,6 +17,11 @@ class Cuts(StrEnum):
     SUBSETS = "subsets"  # acting on exactly the same features
     DISJOINT = "disjoint"  # acting on any feature of an earlier item
     ACTIONS = "actions"  # the same action
+
+
+def _check_positive(key: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ProblemError(f"{key}: expected a number above 0, got {value!r}")
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,11 @@ class Options:
         if self.cuts not in tuple(Cuts):
             raise ProblemError(f"cuts: unknown kind {self.cuts!r}; {suggest(str(self.cuts), map(str, Cuts))}")
         object.__setattr__(self, "cuts", Cuts(self.cuts))
-        for key, value in (
-            ("time_limit", 1 if self.time_limit is None else self.time_limit),
-            ("effort", self.effort),
-        ):
-            if not isinstance(value, Real) or not 0 < value < math.inf:
-                raise ProblemError(f"{key}: expected a number above 0, got {value!r}")
+        _check_positive("effort", self.effort)
+        if self.time_limit is not None:
+            _check_positive("time_limit", self.time_limit)
+        if self.prove not in (True, False):
+            raise ProblemError(f"prove: expected True or False, got {self.prove!r}")
 
     @property
     def uses_search(self) -> bool:
@@ -57,8 +61,7 @@ class Options:
     @classmethod
     def of(cls, **options: Any) -> "Options":
         """Like the constructor, but a misspelt option gets a suggestion."""
-        for key in options.keys() - cls.__dataclass_fields__.keys():
-            raise ProblemError(
-                f"unknown option {key!r}; {suggest(key, [field.name for field in fields(cls)])}"
-            )
+        known = cls.__dataclass_fields__
+        for key in options.keys() - known.keys():
+            raise ProblemError(f"unknown option {key!r}; {suggest(key, known)}")
         return cls(**options)

@@ -11,15 +11,19 @@ from flipsets.actions import ActionSet
 from flipsets.columns import find_columns
 from flipsets.costs import Cost, FeatureCost, measure
 from flipsets.decision import Decision, Robust, check_box
-from flipsets.errors import ProblemError
+from flipsets.errors import ProblemError, suggest
 from flipsets.models import Model
-from flipsets.population import Population, cost_statistics, mean_inputs
+from flipsets.population import Population, Sample, still_true
 from flipsets.space import Space, lower
 
 if TYPE_CHECKING:
     from flipsets.batch import Batch
     from flipsets.explanations import Explanation
     from flipsets.results import Result
+
+
+def _action_set(actions: ActionSet | Mapping[str, Any]) -> ActionSet:
+    return actions if isinstance(actions, ActionSet) else ActionSet(actions)
 
 
 class Problem:
@@ -39,7 +43,7 @@ class Problem:
         robust: Robust | Mapping[str, Any] | None = None,
         population: Population | None = None,
     ) -> None:
-        self.actions = actions if isinstance(actions, ActionSet) else ActionSet(actions)
+        self.actions = _action_set(actions)
         self.decision = Decision.parse(approve)
         self.cost = Cost.at("cost", {"type": cost} if isinstance(cost, str) else cost)
         self.robust = Robust.at("robust", robust or {})
@@ -50,19 +54,17 @@ class Problem:
         #: Today's cut-off, and the one that an action must reach on each of `models`.
         self.cutoff = self.decision.cutoff(self.model)
         self.targets = tuple(self.decision.cutoff(each, self.robust.threshold) for each in self.models)
-        known = population or Population()
-        self.population = Population(
-            cost_statistics(self.cost, self.actions, self.columns, known.statistics), dict(known.baselines)
-        )
+        sample = Sample(self, population or Population())
+        statistics = sample.statistics()
         self.costs = {
-            column.name: FeatureCost(column, feature, measure(self.cost, feature), statistics)
+            column.name: FeatureCost(
+                column, feature, measure(self.cost, feature), statistics.get(column.name, {})
+            )
             for column in self.columns
             if (feature := self.actions[column.name]).can_act
-            for statistics in [self.population.statistics.get(column.name, {})]
         }
         self.space  # noqa: B018  (lowering refuses what no engine could honour)
-        if population is None:
-            self.population.baselines.update(mean_inputs(self))
+        self.population = Population(statistics, sample.baselines())
 
     def _load(self, source: Any) -> Model:
         if not isinstance(source, Model):
@@ -105,13 +107,19 @@ class Problem:
 
     def replace(self, **parts: Any) -> "Problem":
         """A copy with another `model`, `actions`, `approve`, `cost` or `robust`."""
-        kept = {"model": self.model, "actions": self.actions, "approve": self.decision.conditions}
-        kept |= {"cost": self.cost, "robust": self.robust.model_copy(update={"models": self.models[1:]})}
-        stored = "cost" not in parts and self.cost.reference is None  # so its statistics cannot be made again
-        if stored or not parts.keys() & {"model", "cost", "actions"}:
-            known = {} if parts.keys() & {"model", "approve"} else self.population.baselines
-            kept["population"] = Population(self.population.statistics, known)
-        return Problem(**{**kept, **parts})
+        kept = {
+            "model": self.model,
+            "actions": self.actions,
+            "approve": self.decision.conditions,
+            "cost": self.cost,
+            "robust": self.robust.model_copy(update={"models": self.models[1:]}),
+        }
+        for key in parts.keys() - {*kept, "population"}:
+            raise ProblemError(f"replace: unknown part {key!r}; {suggest(key, kept)}")
+        actions = _action_set(parts.get("actions", self.actions))
+        return Problem(
+            **{**kept, "population": still_true(self, actions, set(parts)), **parts, "actions": actions}
+        )
 
     @cached_property
     def space(self) -> Space:

@@ -17,9 +17,8 @@ _TOP_LEVEL = ("approve", "max_changes", "interventions", "special")
 def _number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         raise ValueError(f"expected a number, got {value!r}")
-    number = (
-        float(str(value)) if isinstance(value, int | np.floating) else float(value)
-    )  # a float32's own decimal
+    # By way of text, a float32 keeps its own short decimal, and a huge int becomes infinite.
+    number = float(str(value)) if isinstance(value, int | np.floating) else float(value)
     if not math.isfinite(number):
         raise ValueError(f"expected a finite number, got {value!r}")
     return number + 0.0

@@ -170,6 +170,36 @@ def test_the_reference_gives_the_baselines_for_reasons():
     assert built.population.baselines == {"all": [6, 1], "near_cutoff": [8, 1.5]}
 
 
+def test_a_new_cutoff_gets_its_own_baselines():
+    reference = pd.DataFrame({"a": [1, 2, 6], "b": [0, 0, 3]})
+    cost = {"type": "l1", "reference": reference}
+    moved = problem({"a": 2, "b": 1}, {"a": integer(0, 9)}, "score >= 4", cost=cost).replace(
+        approve="score >= 5"
+    )
+    assert moved.population.baselines == {"all": [6, 1], "near_cutoff": [12, 3]}
+
+
+def test_a_range_taken_from_the_bounds_follows_them_when_they_are_replaced():
+    narrow = problem({"a": 1}, {"a": integer(0, 10)}, "score >= 5", cost={"type": "l1", "scale": "range"})
+    assert narrow.solve({"a": 0}).cost == 0.5
+    assert narrow.replace(actions={"a": integer(0, 100)}).solve({"a": 0}).cost == 0.05
+
+
+def test_a_stored_statistic_serves_only_the_cost_that_it_was_made_for(tmp_path):
+    cost = {"type": "l1", "scale": "std", "reference": pd.DataFrame({"a": [0, 4]})}
+    original = problem({"a": 1}, {"a": integer(0, 10)}, "score >= 5", cost=cost)
+    (tmp_path / "problem.json").write_text(json.dumps(original.document))
+    stored = flipsets.Problem.from_file(tmp_path / "problem.json")
+    assert stored.replace(actions={"a": integer(0, 100)}).solve({"a": 0}).cost == 2.5
+    with pytest.raises(flipsets.FlipsetsError, match="total_percentile needs a population"):
+        stored.replace(actions={"a": {**integer(0, 10), "cost": "total_percentile"}})
+
+
+def test_replace_names_a_misspelt_part():
+    with pytest.raises(flipsets.FlipsetsError, match="did you mean 'approve'"):
+        lender().replace(aprove="score >= 1")
+
+
 def test_backticks_and_keywords_are_names():
     odd = problem(
         {"net pay": 1, "class": 1},
