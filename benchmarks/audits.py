@@ -1,6 +1,5 @@
 """Whole audits with published answers, the check of their certificates, and a grid too fine to list."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import instances
-from benchmarks.harness import Instance, Suite, Timed, cpu, timed
+from benchmarks.harness import Instance, Suite, Timed, cpu, timed, timed_verify
 from benchmarks.results import Seconds, Table, under
 from flipsets import ActionSet, Problem, Status, demo, linear_model
-from flipsets.batch import verify
 
 #: name: (problem, data, denied, without recourse)
 AUDITS = {
@@ -33,11 +31,8 @@ def tables(suite: Suite) -> Iterator[Table]:
             suite.check(suite.quick or counts == known, f"{name}: {counts}, where {known} is known")
     if suite.wants("German, the demo"):
         shipped = replace(suite, data=Path(demo.__file__).parent)
-        _audit(
-            suite,
-            table,
-            instances.from_files(shipped, "German, the demo", "problem.toml", "german_credit.csv"),
-        )
+        instance = instances.from_files(shipped, "German, the demo", "problem.toml", "german_credit.csv")
+        _audit(suite, table, instance)
     yield table
     yield _fine_grid(suite)
 
@@ -47,10 +42,7 @@ def _audit(suite: Suite, table: Table, instance: Instance) -> list[int]:
     timed(instance.problem, instance.people[:200])
     solved = timed(instance.problem, instance.people, suite.size(3, 0), warm=True)
     suite.check(not solved.batch.counts[Status.NONE_FOUND], f"{instance.name}: some rows are none_found")
-    with tempfile.TemporaryDirectory() as folder:
-        solved.batch.save(Path(folder, "run"))
-        checking, verification = cpu(lambda: verify(Path(folder, "run")))
-    suite.check(not verification.failures, f"{instance.name}: verify says {verification.failures[:1]}")
+    checking = timed_verify(suite, instance.name, solved)
     counts = [len(instance.denied), solved.batch.counts[Status.INFEASIBLE]]
     per_row = Seconds(solved.per_row * solved.rows / max(counts[0], 1))
     targets = (under(per_row, 1e-3), under(checking, 5)) if "HELOC" in instance.name else (None, None)

@@ -1,14 +1,11 @@
 """What each feature costs against the plain case, and whether `auto` picks the fastest engine."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks import instances
-from benchmarks.harness import Instance, Suite, Timed, cpu, race
+from benchmarks.harness import Instance, Suite, race, timed_verify
 from benchmarks.results import Seconds, Table, Times
 from benchmarks.variants import variants, varied
-from flipsets.batch import verify
 
 COLUMNS = ("Case", "Rows", "auto", "Against plain", "Proved", "verify", "highs", "auto against the best")
 FOR_TREES = (
@@ -38,16 +35,8 @@ def _family(
         options = changes.pop("options", {}) | {"time_limit": suite.size(3, 0.5)}
         auto, highs, lag = race(suite, f"{family}, {case}", varied(base, **changes), budget, **options)
         plain = plain or auto.per_row
-        checking = _verify(suite, case, auto) if case.startswith(("plain", "mostly", "prove")) else None
+        checked = case.startswith(("plain", "mostly", "prove"))
+        checking = Seconds(timed_verify(suite, case, auto) / auto.rows) if checked else None
         cells = (auto.per_row, Times(auto.per_row / plain), auto.proved, checking, highs.per_row)
         table.add(case, auto.rows, *cells, lag)
     return table
-
-
-def _verify(suite: Suite, case: str, solved: Timed) -> Seconds:
-    """The exact check of a saved run's actions and certificates, per row."""
-    with tempfile.TemporaryDirectory() as folder:
-        solved.batch.save(Path(folder, "run"))
-        seconds, verification = cpu(lambda: verify(Path(folder, "run")))
-    suite.check(not verification.failures, f"{case}: verify says {verification.failures[:1]}")
-    return Seconds(seconds / solved.rows)

@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.results import Seconds, Share, Times
-from flipsets.batch import Batch
+from flipsets.batch import Batch, verify
 from flipsets.problem import Problem
 from flipsets.results import Status
 from flipsets.tables import read_applicants
@@ -134,6 +135,15 @@ def timed_within(problem: Problem, people: pl.DataFrame, budget: float, **option
     if result.per_row * result.rows < budget / 3:
         result = timed(problem, people, budget / 2, warm=True, **options)
     return result
+
+
+def timed_verify(suite: Suite, case: str, solved: Timed) -> Seconds:
+    """The exact check of a saved run's actions and certificates."""
+    with tempfile.TemporaryDirectory() as folder:
+        solved.batch.save(Path(folder, "run"))
+        seconds, verification = cpu(lambda: verify(Path(folder, "run")))
+    suite.check(not verification.failures, f"{case}: verify says {verification.failures[:1]}")
+    return seconds
 
 
 def race(

@@ -1,6 +1,6 @@
 """`solve_many`, replay and output tables included, against the textbook formulations on default HiGHS."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -43,7 +43,9 @@ def tables(suite: Suite) -> Iterator[Table]:
     yield from (ratios, single)
 
 
-def _against(suite: Suite, table: Table, instance: Instance, baseline, rows: int, cases: dict) -> None:
+def _against(
+    suite: Suite, table: Table, instance: Instance, baseline: Callable, rows: int, cases: dict
+) -> None:
     """The baseline solves evenly spaced rows. Ten items are set against ten of its solves."""
     problem, denied = instance.problem, instance.denied
     sample = spread(len(denied), rows)

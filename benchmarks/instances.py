@@ -53,10 +53,8 @@ def give_me_some_credit(suite: Suite) -> Instance:
         "NumberOfTimes90DaysLate": (3, 1),
     }
     file = suite.data / "givemecredit/cs-training.csv"
-    people = pl.read_csv(file, null_values="NA", infer_schema_length=None, n_rows=suite.size(None, 5_000))[
-        :, 1:
-    ]
-    people = people.drop_nulls().filter(pl.col(name) <= 4 * top for name, (top, _) in grids.items())
+    people = pl.read_csv(file, null_values="NA", infer_schema_length=None, n_rows=suite.size(None, 5_000))
+    people = people[:, 1:].drop_nulls().filter(pl.col(name) <= 4 * top for name, (top, _) in grids.items())
     people = people.with_columns((1 - pl.col("SeriousDlqin2yrs")).alias(LABEL)).drop("SeriousDlqin2yrs")
     features = {
         name: {"type": "real", "min": 0, "max": top, "step": step} for name, (top, step) in grids.items()

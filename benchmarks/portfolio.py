@@ -1,22 +1,9 @@
-"""A whole portfolio, from a CSV file to a run folder: time, peak memory, and the gain from a second thread.
+"""A generated portfolio of any size, and its problem, as the files that a user would have."""
 
-python -m benchmarks.portfolio --rows 1000000
-python -m benchmarks.portfolio --threads
-"""
-
-import argparse
-import os
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-
-import flipsets
-from flipsets.batch import Run
 
 BLOCK = 250_000
 REFERENCE_ROWS = 30_000
@@ -36,6 +23,15 @@ FEATURES = {
     "months_overdue": (-0.124, 24, 1),
     "ever_overdue": (-0.51,),
 }
+_HEAD = """approve = "probability >= 0.8"
+[cost]
+type = "total_percentile"
+reference = "reference.csv"
+[model]
+intercept = 2.1
+[model.coefficients]
+"""
+_GRID = '[features.{}]\ntype = "integer"\nmin = 0\nmax = {}\nstep = {}\n'
 
 
 def applicants(rows: int, start: int = 0) -> pl.DataFrame:
@@ -65,24 +61,9 @@ def applicants(rows: int, start: int = 0) -> pl.DataFrame:
 
 def write_problem(folder: Path) -> Path:
     applicants(REFERENCE_ROWS).write_csv(folder / "reference.csv")
-    lines = [
-        'approve = "probability >= 0.8"',
-        "[cost]",
-        'type = "total_percentile"',
-        'reference = "reference.csv"',
-    ]
-    lines += ["[model]", "intercept = 2.1", "[model.coefficients]"]
-    lines += [f"{name} = {coefficient}" for name, (coefficient, *_) in FEATURES.items()]
-    for name, (_, *grid) in FEATURES.items():
-        if grid:
-            lines += [
-                f"[features.{name}]",
-                'type = "integer"',
-                "min = 0",
-                f"max = {grid[0]}",
-                f"step = {grid[1]}",
-            ]
-    (path := folder / "problem.toml").write_text("\n".join(lines))
+    coefficients = "".join(f"{name} = {coefficient}\n" for name, (coefficient, *_) in FEATURES.items())
+    grids = "".join(_GRID.format(name, *grid) for name, (_, *grid) in FEATURES.items() if grid)
+    (path := folder / "problem.toml").write_text(_HEAD + coefficients + grids)
     return path
 
 
@@ -91,73 +72,3 @@ def write_applicants(path: Path, rows: int) -> Path:
         for start in range(0, rows, BLOCK):
             applicants(min(BLOCK, rows - start), start).write_csv(file, include_header=not start)
     return path
-
-
-def measure(label: str, *words: object) -> None:
-    """Run a command, and print its wall time, CPU time and peak resident memory."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "flipsets", *map(str, words)], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{label}: the command failed")
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    cpu = usage.ru_utime + usage.ru_stime
-    print(f"{label}: {time.perf_counter() - began:.1f} s wall, {cpu:.1f} s CPU, {peak:,.0f} MiB")
-
-
-def end_to_end(folder: Path, rows: int, workers: int, verify: bool) -> None:
-    problem, one = write_problem(folder), folder / "one.csv"
-    applicants(100).filter(pl.col("months_overdue") > 5)[:1].write_csv(one)
-    measure("one row, first call", "solve", problem, one)
-    measure("one row", "solve", problem, one)
-    data, out = write_applicants(folder / "applicants.csv", rows), folder / "run"
-    measure(
-        f"{rows:,} rows",
-        "solve",
-        problem,
-        data,
-        "--out",
-        out,
-        "--items",
-        1,
-        "--id",
-        "id",
-        "--workers",
-        workers,
-    )
-    print(Run.open(out))
-    if verify:
-        measure("verify", "verify", out, "--workers", workers)
-
-
-def thread_scaling(folder: Path) -> None:
-    """The solving phase alone, on a frame in memory: the best of three runs each."""
-    problem = flipsets.Problem.from_file(write_problem(folder))
-    for solver, rows in (("search", 500_000), ("highs", 30_000)):
-        people, seconds = applicants(rows), {1: np.inf, 2: np.inf}
-        for workers in (1, 2) * 3:
-            began = time.perf_counter()
-            problem.solve_many(people, solver=solver, workers=workers)
-            seconds[workers] = min(seconds[workers], time.perf_counter() - began)
-        one, two = seconds.values()
-        print(f"{solver}, {rows:,} rows: {one:.2f} s, {two:.2f} s on two workers, {one / two:.2f}x")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--verify", action="store_true", help="also time flipsets verify")
-    parser.add_argument("--threads", action="store_true", help="compare one thread with two instead")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="flipsets-portfolio-") as folder:
-        if arguments.threads:
-            thread_scaling(Path(folder))
-        else:
-            end_to_end(Path(folder), arguments.rows, arguments.workers, arguments.verify)
-
-
-if __name__ == "__main__":
-    main()

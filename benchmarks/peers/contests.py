@@ -128,16 +128,8 @@ CONTESTS = {
 
 
 def tables(suite: Suite) -> Iterator[Table]:
-    times = (
-        "Rows",
-        "Peer per row",
-        "Flipsets, same rows",
-        "Ratio",
-        "Flipsets, whole batch",
-        "Ratio",
-        "Target",
-    )
-    speed = Table("peers-speed", ("Peer", "Task", "Instance", *times))
+    ours = ("Flipsets, same rows", "Ratio", "Flipsets, whole batch", "Ratio")
+    speed = Table("peers-speed", ("Peer", "Task", "Instance", "Rows", "Peer per row", *ours, "Target"))
     costs = ("Flipsets cheaper", "Equal", "Flipsets dearer", "Median cost, peer over Flipsets")
     quality = Table("peers-quality", ("Peer", "Task", "Actions", "Fail the replay", "Rows missed", *costs))
     suite.check(suite.data is not None, "the peers need the real data; set FLIPSETS_DATA")
@@ -165,10 +157,8 @@ def _judge(suite: Suite, peer: str, contest: Contest, speed: Table, quality: Tab
     own = np.array(
         [[point[variable.name] for point in points] for variable in problem.space.variables], float
     )
-    replayed, ours = (
-        replay(problem, read_applicants(people, problem.columns), owner, own),
-        same.batch.answers.items,
-    )
+    replayed = replay(problem, read_applicants(people, problem.columns), owner, own)
+    ours = same.batch.answers.items
     pairs, missed = [], 0
     for row in range(same.rows):
         mine = ours.cost[ours.owner == row]

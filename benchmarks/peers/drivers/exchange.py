@@ -7,6 +7,7 @@ import json
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 LABEL = "good"
@@ -32,7 +33,6 @@ def timed(rows, solve, read):
 
 def logistic(task, names):
     """The task's linear model as a scikit-learn classifier whose class 1 is approval."""
-    import numpy as np
     from sklearn.linear_model import LogisticRegression
 
     model = LogisticRegression()

@@ -19,14 +19,14 @@ options = {"desired_class": 1, "features_to_vary": list(ranges), "permitted_rang
 def run(items):
     def solve(row):
         try:
-            return explainer.generate_counterfactuals(people.iloc[[row]], items, **options).cf_examples_list[
-                0
-            ]
+            return explainer.generate_counterfactuals(people.iloc[[row]], items, **options)
         except UserConfigValidationException:  # its way of saying that it found none
             return None
 
     def read(row, found):
-        return [] if found is None else found.final_cfs_df_sparse.astype(float).to_dict("records")
+        if found is None:
+            return []
+        return found.cf_examples_list[0].final_cfs_df_sparse.astype(float).to_dict("records")
 
     return timed(spread(denied, task["rows"]), solve, read)
 
