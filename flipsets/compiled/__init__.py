@@ -63,6 +63,11 @@ def inner(function: F) -> F:
     return cast(F, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
+def small(function: F) -> F:
+    """An `inner` routine whose machine code is copied into each caller, because a call would take as long."""
+    return cast(F, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
 def either(without: F, given: F) -> F:
     """An `inner` routine that is `without` if its second argument is None, else `given`. Only one is compiled."""
 

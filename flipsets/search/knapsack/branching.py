@@ -170,6 +170,12 @@ def _largest_objective(knapsack: Knapsack) -> float:
     return total * (1 + 1e-9) + 1e-300
 
 
+@inner
+def _first_gap(knapsack: Knapsack) -> float:
+    """How far above the bound to look first, as a share of it. Pieces and many blocks both bring the optimum closer."""
+    return 1e-6 if knapsack.sizes[PIECES] else 0.01 if len(knapsack.begin) > 24 else 0.1
+
+
 @inlined
 def _deepen(
     knapsack: Knapsack,
@@ -182,10 +188,12 @@ def _deepen(
 ) -> int:
     """Search under a rising ceiling: few options fit in a small gap, and the optimum is usually among them."""
     width = choose_duals(workspace.duals, workspace.master.multipliers, knapsack.sizes[ROWS])
-    bound, top, rounds = first_reduced_costs(knapsack, workspace.duals), wanted.ceiling, 0
-    # Pieces and many blocks both leave the relaxation closer to the optimum.
-    share = 1e-6 if knapsack.sizes[PIECES] else 0.01 if len(knapsack.begin) > 24 else 0.1
-    gap = max(bound * share, 1.1 * (wanted.floor - bound), step)
+    bound, top, rounds = (
+        first_reduced_costs(knapsack, workspace.duals, workspace.master.multipliers),
+        wanted.ceiling,
+        0,
+    )
+    gap = max(bound * _first_gap(knapsack), 1.1 * (wanted.floor - bound), step)
     while not ((wanted.any_will_do and outcome & FOUND) or is_spent(budget)):
         if rounds == 4 or gap <= 0:
             top = min(top, _largest_objective(knapsack))
@@ -265,11 +273,12 @@ def minimise(knapsack: Knapsack, workspace: Workspace, best: Solution, wanted: W
     master, splits = workspace.master, workspace.splits
     set_scales(knapsack, master)
     wanted = Wanted(wanted.floor, wanted.ceiling * (1 + TOLERANCE), wanted.any_will_do)
+    close = _first_gap(knapsack) / 5
     step, outcome, depth = 1.0 if _is_whole(knapsack) else 0.0, 0, 0
     while True:
         ceiling = min(wanted.ceiling, _ceiling(best.value[0], outcome, step) if outcome & FOUND else 1e300)
         over = (wanted.any_will_do and outcome & FOUND) or is_spent(budget)
-        if not over and relax(knapsack, master, knapsack.begin, knapsack.end, True, budget) <= ceiling:
+        if not over and relax(knapsack, master, knapsack.begin, knapsack.end, close, budget) <= ceiling:
             for row in range(knapsack.sizes[ROWS] if not depth else 0):
                 workspace.root[row] = master.multipliers[row]
             if wanted.any_will_do or depth:

@@ -82,9 +82,7 @@ def place(
         positions.end[each] = trial.choice[each] + 1
     while True:
         bound = (
-            np.inf
-            if is_spent(budget)
-            else relax(knapsack, master, trial.choice, positions.end, False, budget)
+            np.inf if is_spent(budget) else relax(knapsack, master, trial.choice, positions.end, 0.0, budget)
         )
         if bound <= ceiling:
             block = _read_mixture(knapsack, master, trial)

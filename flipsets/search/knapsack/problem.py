@@ -88,24 +88,6 @@ def gain_at(knapsack: Knapsack, row: int, option: int, t: float) -> float:
 
 
 @inner
-def lagrangian(knapsack: Knapsack, option: int, weight: float, multipliers: Floats) -> tuple[float, float]:
-    """The least `weight * objective - multipliers . gains` of an option, and the position that gives it."""
-    value = weight * knapsack.objective[option]
-    for row in range(knapsack.sizes[ROWS]):
-        value -= multipliers[row] * knapsack.gain[row, option]
-    if not knapsack.sizes[PIECES] or knapsack.high[option] == 0:
-        return value, 0.0
-    slope, curvature = weight * knapsack.slope[option], weight * knapsack.curvature[option]
-    for row in range(knapsack.sizes[ROWS]):
-        slope -= multipliers[row] * knapsack.gain_slope[row, option]
-    if curvature > 0:
-        t = min(max(-slope / (2 * curvature), knapsack.low[option]), knapsack.high[option])
-    else:
-        t = knapsack.high[option] if slope < 0 else knapsack.low[option]
-    return value + t * (slope + t * curvature), t
-
-
-@inner
 def is_feasible(knapsack: Knapsack, solution: Solution) -> bool:
     """Whether a solution meets every row; its value is filled in."""
     choice, position, blocks, value = solution.choice, solution.position, span(0, len(knapsack.begin)), 0.0

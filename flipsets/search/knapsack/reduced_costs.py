@@ -12,14 +12,20 @@ import numpy as np
 
 from flipsets.arrays import Floats, Ints
 from flipsets.compiled import inner, signed, span, unsigned
-from flipsets.compiled.lanes import ALL_LANES, LANES, exceeds, lesser, load, store
-from flipsets.search.knapsack.problem import (
-    PIECES,
-    ROWS,
-    Knapsack,
-    Solution,
-    lagrangian,
+from flipsets.compiled.lanes import (
+    ALL_LANES,
+    LANES,
+    counting,
+    exceeds,
+    filled,
+    if_less,
+    least_of,
+    lesser,
+    load,
+    store,
 )
+from flipsets.search.knapsack.lagrangian import of_options, under_duals
+from flipsets.search.knapsack.problem import PIECES, ROWS, Knapsack, Solution
 
 _MULTIPLES = (1.0, 0.0, 0.3, 0.6, 1.6, 3.0, 7.0)
 #: The rows of `Duals.totals`: the weight on the objective, and the least value over all solutions.
@@ -70,30 +76,20 @@ def choose_duals(duals: Duals, best: Floats, rows: int) -> int:
 
 
 @inner
-def first_reduced_costs(knapsack: Knapsack, duals: Duals) -> float:
-    """Each option's reduced cost under the first dual; return that dual's bound."""
-    multipliers, first, objective, gain, bound = (
-        duals.multipliers[:, 0],
-        duals.first,
-        knapsack.objective,
-        knapsack.gain,
-        0.0,
-    )
+def first_reduced_costs(knapsack: Knapsack, duals: Duals, multipliers: Floats) -> float:
+    """Each option's reduced cost under the first dual, which has these multipliers; return that dual's bound."""
+    first, bound = duals.first[None, :], 0.0
     for row in range(knapsack.sizes[ROWS]):
         bound += multipliers[row] * (knapsack.need[row] - knapsack.allowance[row])
-    for block in range(len(knapsack.begin)):
-        options, least = span(knapsack.begin[block], knapsack.end[block]), np.inf
-        if knapsack.sizes[ROWS] == 1 and not knapsack.sizes[PIECES]:
-            multiplier = multipliers[0]
-            for option in options:
-                first[option] = objective[option] - multiplier * gain[0, option]
-                least = min(least, first[option])
-        else:
-            for option in options:
-                first[option] = lagrangian(knapsack, signed(option), 1.0, multipliers)[0]
-                least = min(least, first[option])
-        for option in options:
-            first[option] -= least
+    for block, end in enumerate(knapsack.end):
+        groups, lowest = range(knapsack.begin[block], end, LANES), filled(np.inf)
+        for group in groups:
+            values = of_options(knapsack, group, 1.0, multipliers)[0]
+            lowest = lesser(lowest, if_less(counting(group), end, values, np.inf))
+        least = least_of(lowest)
+        for group in groups:
+            values = of_options(knapsack, group, 1.0, multipliers)[0] - least
+            store(first, 0, group, if_less(counting(group), end, values, load(first, 0, group)))
         bound += least
     return bound
 
@@ -101,26 +97,11 @@ def first_reduced_costs(knapsack: Knapsack, duals: Duals) -> float:
 @inner
 def _measure(knapsack: Knapsack, duals: Duals, begin: int, end: int, dual: int) -> None:
     """The reduced costs of one block's kept options under the LANES duals from `dual` on."""
-    kept, reduced, multipliers, objective, gain = (
-        duals.kept,
-        duals.reduced,
-        duals.multipliers,
-        knapsack.objective,
-        knapsack.gain,
-    )
-    weights, rows, pieces = load(duals.totals, WEIGHT, dual), knapsack.sizes[ROWS], knapsack.sizes[PIECES]
-    least = weights + np.inf
+    kept, reduced, multipliers = duals.kept, duals.reduced, duals.multipliers
+    weights, least = load(duals.totals, WEIGHT, dual), filled(np.inf)
     for index in span(begin, end):
         option = unsigned(kept[index])
-        values = weights * objective[option]
-        for row in span(0, rows):
-            values = values - load(multipliers, row, dual) * gain[row, option]
-        if pieces and knapsack.high[option] > 0:
-            for lane in range(dual, dual + LANES):
-                reduced[option, lane] = lagrangian(
-                    knapsack, kept[index], duals.totals[WEIGHT, lane], multipliers[:, lane]
-                )[0]
-            values = load(reduced, option, dual)
+        values = under_duals(knapsack, option, weights, multipliers, dual)
         store(reduced, option, dual, values)
         least = lesser(least, values)
     for index in span(begin, end):

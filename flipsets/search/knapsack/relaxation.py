@@ -11,17 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner, signed, span
-from flipsets.compiled.lanes import ALL_LANES, LANES, exceeds, least_of, lesser, load
+from flipsets.compiled import inner
 from flipsets.search.budget import WORK
-from flipsets.search.knapsack.problem import (
-    PIECES,
-    ROWS,
-    Knapsack,
-    gain_at,
-    lagrangian,
-    objective_at,
-)
+from flipsets.search.knapsack.lagrangian import least_option
+from flipsets.search.knapsack.problem import PIECES, ROWS, Knapsack, gain_at, objective_at
 
 #: What a basic variable of the master is.
 MIXED, SURPLUS, ARTIFICIAL = 0, 1, 2
@@ -55,46 +48,13 @@ def new_master(blocks: int, rows: int) -> Master:
 
 
 @inner
-def _least_point(
-    objective: Floats, gain: Floats, begin: int, end: int, weight: float, multiplier: float
-) -> int:
-    """The minimiser for a single row: first the least value, without branches, and then where it is."""
-    objectives, first, stop, least = objective[None, :], begin, end, np.inf
-    if end - begin > LANES:
-        values = load(objectives, 0, end - LANES) * weight - load(gain, 0, end - LANES) * multiplier
-        for group in range(begin, end - LANES, LANES):
-            values = lesser(values, load(objectives, 0, group) * weight - load(gain, 0, group) * multiplier)
-        target = least_of(values)
-        while (
-            exceeds(load(objectives, 0, first) * weight - load(gain, 0, first) * multiplier, target)
-            == ALL_LANES
-        ):
-            first += LANES
-        stop = min(first + LANES, end)
-    chosen = first
-    for option in span(first, stop):
-        value = weight * objective[option] - multiplier * gain[0, option]
-        chosen, least = signed(option) if value < least else chosen, min(value, least)
-    return chosen
-
-
-@inner
 def _price(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, weight: float) -> float:
     """Put the Lagrangian's minimiser in the scratch slot and its gains in `column`; return its objective."""
     rows, objective = knapsack.sizes[ROWS], 0.0
     for row in range(rows):
         master.column[row] = 0.0
     for block in range(len(begin)):
-        least, chosen, position = np.inf, begin[block], 0.0
-        if rows == 1 and not knapsack.sizes[PIECES]:  # the usual case, and most of the search's time
-            chosen = _least_point(
-                knapsack.objective, knapsack.gain, begin[block], end[block], weight, master.multipliers[0]
-            )
-        else:
-            for option in range(begin[block], end[block]):
-                value, t = lagrangian(knapsack, option, weight, master.multipliers)
-                if value < least:
-                    least, chosen, position = value, option, t
+        chosen, position = least_option(knapsack, begin[block], end[block], weight, master.multipliers)
         master.choice[rows + 1, block], master.position[rows + 1, block] = chosen, position
         objective += objective_at(knapsack, chosen, position)
         for row in range(rows):
@@ -199,11 +159,11 @@ def set_scales(knapsack: Knapsack, master: Master) -> None:
 
 
 @inner
-def relax(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, lenient: bool, budget: Ints) -> float:
+def relax(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, close: float, budget: Ints) -> float:
     """A lower bound over the options begin..end-1, or infinity if they cannot meet the rows.
 
-    It leaves the multipliers, and the mixture of solutions that attains the bound. If `lenient`, the mixture
-    may use the rows' allowances.
+    It leaves the multipliers, and the mixture of solutions that attains the bound. It may stop once the bound is within
+    the share `close` of the relaxation's optimum; unless that is 0, the mixture may also use the rows' allowances.
     """
     rows, options = knapsack.sizes[ROWS], 0
     for block in range(len(begin)):
@@ -211,7 +171,7 @@ def relax(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, lenient: b
     for row in range(rows):
         master.multipliers[row] = 0.0
     bound = base = _price(knapsack, master, begin, end, 1.0)
-    _start(knapsack, master, lenient)
+    _start(knapsack, master, close > 0)
     feasible = False
     for _ in range(100 + 40 * rows):
         budget[WORK] -= 1 + (options + rows * rows) * rows // 48
@@ -238,7 +198,8 @@ def relax(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, lenient: b
                 return np.inf
             if feasible:
                 bound = max(bound, objective + short)
-            if reduced >= -1e-14 * (abs(master.duals[rows]) + (abs(objective) if feasible else 0.0)):
+            rounding = 1e-14 * (abs(master.duals[rows]) + (abs(objective) if feasible else 0.0))
+            if reduced >= -rounding - (close * bound if feasible else 0.0):
                 if feasible:
                     break
                 feasible = True  # what is still short lies within the allowances

@@ -15,6 +15,10 @@ from flipsets.space import Evaluation, Variable
 from flipsets.space.nodes import Apply
 
 
+#: Options that fail a filter are dropped if that leaves less than this share of a joint block.
+_WORTH_COMPACTING = 0.8
+
+
 class Split(NamedTuple):
     """A [key, option] array as its first column and the rest, each in any shape that broadcasts."""
 
@@ -97,7 +101,7 @@ def _passes(block: Block, evaluation: Evaluation, allowed: Any) -> Any:
 
 
 def _tabulate_joint(plan: Plan, block: Block, today: Evaluation) -> BlockTable:
-    """Every combination of the variables' allowed values, with those that pass any filters moved to the front.
+    """Every combination of the variables' allowed values, which is infinitely dear where it fails a filter.
 
     Each variable has an axis of its own, so what depends on one alone is worked out once for each value.
     """
@@ -118,17 +122,19 @@ def _tabulate_joint(plan: Plan, block: Block, today: Evaluation) -> BlockTable:
     cost: Floats = reduce(np.add, costs)
     peak, kept = reduce(np.maximum, costs) if plan.minimises_peak else cost, None
     np.copyto(cost, np.inf, where=np.logical_not(_passes(block, evaluation, True)))
+    shape = keys, cost.size // keys
     if block.filters:
-        wanted = cost.reshape(keys, -1) < np.inf
+        wanted = cost.reshape(shape) < np.inf
         wanted[:, 0] = True
-        kept = _true_first(wanted)
+        if wanted.sum(axis=1).max() < _WORTH_COMPACTING * shape[1]:
+            kept = _true_first(wanted) + shape[1] * np.arange(keys)[:, None]
 
     def keep(values: Any) -> Split:
-        flat = np.broadcast_to(values, cost.shape).reshape(keys, -1)
-        return Split.of(flat if kept is None else np.take_along_axis(flat, kept, axis=1))
+        flat = np.broadcast_to(values, cost.shape).reshape(shape)
+        return Split.of(flat if kept is None else flat.take(kept))
 
     return BlockTable(
-        (keys, cost.size // keys) if kept is None else kept.shape,
+        shape if kept is None else kept.shape,
         [keep(values) for values in own],
         keep(cost),
         keep(reduce(np.add, ties)),
