@@ -11,6 +11,7 @@ from flipsets.applicants import Column
 from flipsets.decision import Decision
 from flipsets.errors import ProblemError, suggest
 from flipsets.models import Levels, Model
+from flipsets.models.names import suggest_feature
 from flipsets.spec import show
 
 
@@ -23,14 +24,14 @@ def find_columns(models: Sequence[Model], actions: ActionSet, decision: Decision
     for place, reference in mentions:
         if reference.view != "old" and reference.name not in known:
             raise ProblemError(
-                f"{place}: unknown feature {reference.name!r}; {suggest(reference.name, known)} "
+                f"{place}: unknown feature {reference.name!r}; {suggest_feature(reference.name, known)} "
                 "(put a level in quotes; list any other column under [features], or use its old(...) value)"
             )
     used = {*scored, *knock_outs, *(reference.name for _, reference in mentions)}
     for name in actions.features:
         if name not in used:
             raise ProblemError(
-                f"features.{name}: no model, rule or effect uses this feature; {suggest(name, scored)}"
+                f"features.{name}: no model, rule or effect uses this feature; {suggest_feature(name, scored)}"
             )
     if actions.time and actions.time.name in scored:
         raise ProblemError(

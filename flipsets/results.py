@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class _Shown:
     def _render(self, style: str) -> str:
         from flipsets.report.display import render
 
-        return render(self, style)
+        return render(cast("Result | Flipset", self), style)
 
     def __repr__(self) -> str:
         return self._render("text")

@@ -77,11 +77,11 @@ class _Faults:
         self.reasons = dict(applicants.faults)
         self._check_sizes()
         self._check_ratios()
+        self._check_needs()
         if len(problem.models) > 1 or not np.isfinite(score).all():
             self._check_model_inputs()
             self._flag(~np.isfinite(score), [], "the model's score is not finite")
         self._check_ordinals()
-        self._check_needs()
         self._check_encodings()
 
     def _flag(self, where: Any, columns: list[int], complaint: str) -> None:

@@ -146,6 +146,19 @@ def test_a_bad_value_makes_the_row_invalid(income, reason):
     assert reason in result.reason
 
 
+def test_a_missing_value_is_blamed_and_not_the_feature_that_its_effect_moves():
+    effects = [{"source": "x", "target": "y", "per_unit": "1 / old(z)"}]
+    stated = problem({"y": 1}, {"x": integer(0, 9)}, "score >= 5", effects=effects)
+    assert (
+        stated.solve({"x": 0, "y": 0, "z": None}).reason == "z is missing: the effect of x on y needs a value"
+    )
+
+
+def test_a_model_without_column_names_says_how_to_give_them():
+    with pytest.raises(flipsets.FlipsetsError, match=r"no column names.*features = "):
+        problem({"f0": 1, "f1": 2}, {"income": integer(0, 9)}, "score >= 5")
+
+
 def test_a_problem_is_immutable():
     with pytest.raises(flipsets.FlipsetsError, match="replace"):
         lender().cost = "l2"

@@ -82,9 +82,8 @@ class Plan:
         """Where any tree splits each input."""
         found: dict[Node, Floats] = {}
         for ensemble in self.ensembles:
-            nodes = ensemble.trees.nodes
             for index, node in enumerate(ensemble.inputs):
-                found[node] = np.union1d(found.get(node, ()), nodes.value[nodes.input == index])
+                found[node] = np.union1d(found.get(node, ()), ensemble.trees.thresholds(index))
         return found
 
     @property

@@ -14,7 +14,6 @@ from flipsets.search.plan import Block, Plan
 from flipsets.space import Evaluation, Variable
 from flipsets.space.nodes import Apply
 
-
 #: Options that fail a filter are dropped if that leaves less than this share of a joint block.
 _WORTH_COMPACTING = 0.8
 
