@@ -103,7 +103,6 @@ def test_slices_and_processes_find_the_same(problem, tmp_path, monkeypatch):
     for name, value in {
         "SLICE_ROWS": 120,
         "TASK_ROWS": 25,
-        "FLIPSET_LINES": 7,
         "CERTIFICATE_LINES": 2,
     }.items():
         monkeypatch.setattr(slices, name, value)

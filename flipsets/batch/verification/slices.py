@@ -1,8 +1,8 @@
-"""Reading a run's four files side by side, once each and in bounded memory."""
+"""Reading a run's four files side by side, in bounded memory."""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import count, islice, zip_longest
 
 import polars as pl
 
@@ -13,10 +13,9 @@ from flipsets.batch.output.tables import TableName
 from flipsets.batch.verification.rows import Rows
 from flipsets.errors import DataError
 
-SLICE_ROWS = 100_000  # in memory at once
+SLICE_ROWS = 200_000  # of each table, in memory at once
+CERTIFICATE_LINES = 1_000  # read at once
 TASK_ROWS = 1_000
-#: How far the files with any number of lines per row are read ahead.
-FLIPSET_LINES, CERTIFICATE_LINES = 50_000, 200
 _CERTIFICATES = {"id": pl.String, "text": pl.Binary}
 _MOST_STRAYS = 20  # named one by one
 
@@ -26,16 +25,16 @@ class _Lines:
 
     def __init__(self, kind: str, chunks: Iterator[pl.DataFrame], empty: pl.DataFrame) -> None:
         self.kind, self._chunks, self._unclaimed = kind, chunks, empty
-        self._last = empty  # the chunk that was read last
+        self._last = empty  # the lines that were read last
 
     def claim(self, ids: pl.Series) -> pl.DataFrame:
-        """The lines of the next rows. Reading stops at the first chunk that has none of them."""
+        """The lines of the next rows. Reading stops when it has gone past them."""
         wanted, chunks = pl.col("id").is_in(ids.implode()).fill_null(False), [self._unclaimed]
         while self._last.is_empty() or not self._last.filter(wanted).is_empty():
             if (chunk := next(self._chunks, None)) is None:
                 break
             chunks.append(chunk)
-            self._last = chunk
+            self._last = chunk.tail(100)  # not one line, which might be a stray
         lines = pl.concat(chunks)
         self._unclaimed = lines.remove(wanted)
         return lines.filter(wanted)
@@ -54,12 +53,10 @@ def read_tasks(run: Run, failures: list[str]) -> Iterator[Rows]:
     """The run's rows, a task at a time. What belongs to no row, or to two, is added to `failures`."""
     with reading(run.path("flipsets")):
         no_lines = pl.DataFrame(schema=run.scan("flipsets").collect_schema())
-    actions = _Lines("action", _table_chunks(run, "flipsets", FLIPSET_LINES), no_lines)
+    actions = _Lines("action", _table_chunks(run, "flipsets"), no_lines)
     proofs = _Lines("certificate", _certificate_chunks(run), pl.DataFrame(schema=_CERTIFICATES))
     counts, hashes = Counter[str](), [pl.Series(dtype=pl.UInt64)]
-    for results, applicants in zip_longest(
-        _table_chunks(run, "results", SLICE_ROWS), _table_chunks(run, "applicants", SLICE_ROWS)
-    ):
+    for results, applicants in zip_longest(_table_chunks(run, "results"), _table_chunks(run, "applicants")):
         if results is None or applicants is None or not results["id"].equals(applicants.to_series()):
             raise DataError("the results and the applicants do not list the same ids")
         ids = results["id"]
@@ -90,9 +87,13 @@ def _cut(
         )
 
 
-def _table_chunks(run: Run, name: TableName, rows: int) -> Iterator[pl.DataFrame]:
+def _table_chunks(run: Run, name: TableName) -> Iterator[pl.DataFrame]:
+    """Skipping to a slice is quick, whereas a streaming query reads hundreds of megabytes ahead."""
     with reading(run.path(name)):
-        yield from (chunk for chunk in run.scan(name).collect_batches(chunk_size=rows) if len(chunk))
+        for start in count(0, SLICE_ROWS):
+            if (chunk := run.scan(name).slice(start, SLICE_ROWS).collect(engine="streaming")).is_empty():
+                return
+            yield chunk
 
 
 def _certificate_chunks(run: Run) -> Iterator[pl.DataFrame]:
