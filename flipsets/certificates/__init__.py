@@ -1,6 +1,6 @@
 """Certificates: proofs that no action exists, that an item is cheapest, or that a flipset is complete.
 
-`checker.py` is the trusted part. Everything else here only looks for proofs that it accepts.
+`checker.py` is the trusted part. `certifying` states each claim, and `prover/` looks for a proof that it accepts.
 """
 
 from flipsets.certificates.certificate import Certificate

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from flipsets.applicants import Cell
 from flipsets.certificates import checker
 from flipsets.certificates.checker import MALFORMED, Checker, Rejected, describe, fault_of
-from flipsets.certificates.points import best_moves
-from flipsets.certificates.prover import Counterexample, Prover, Stopped
+from flipsets.certificates.prover.points import best_moves
+from flipsets.certificates.prover.search import Counterexample, Prover, Stopped
 
 if TYPE_CHECKING:
     from flipsets.problem import Problem
@@ -132,14 +132,10 @@ class Certifier:
         }
 
     def _summary(self, applicant: Applicant, action: Action | None) -> Record | None:
-        try:
-            return (
-                None
-                if action is None
-                else {"action": dict(action), **self.checker.summary(applicant, action)}
-            )
-        except (Rejected, *MALFORMED):
-            return None
+        if action is not None:
+            with suppress(Rejected, *MALFORMED):
+                return {"action": dict(action), **self.checker.summary(applicant, action)}
+        return None
 
     def _groupwise_best(self, applicant: Applicant) -> tuple[Record | None, bool]:
         """What `best` is if all groups' best moves are allowed together, and whether they fall short."""

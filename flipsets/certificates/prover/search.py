@@ -1,10 +1,9 @@
-"""The untrusted search for a proof: branch and bound, in which the checker's own rule closes every leaf."""
+"""Branch and bound over the cases of a proof."""
 
 import math
 import time
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from typing import Any
 
 from flipsets.certificates import checker
 from flipsets.certificates.checker import (
@@ -18,12 +17,13 @@ from flipsets.certificates.checker import (
     closes,
     first_case,
 )
-from flipsets.certificates.points import moves_at
-from flipsets.certificates.relaxation import Relaxation, Solution, written
-from flipsets.certificates.tree_payments import Payer
-from flipsets.certificates.tree_splits import tree_split
-
-Step = list[Any]
+from flipsets.certificates.prover import splits
+from flipsets.certificates.prover.corners import breaking_at
+from flipsets.certificates.prover.points import Moves, Point, moves_at
+from flipsets.certificates.prover.relaxation import Relaxation, Solution
+from flipsets.certificates.prover.steps import Step
+from flipsets.certificates.prover.tree_payments import Payer
+from flipsets.certificates.prover.tree_splits import tree_split
 
 #: The cases that one proof may examine at an effort of 1.
 CASES = 20_000
@@ -45,7 +45,7 @@ class Stopped(Exception):
 class Counterexample(Exception):
     """These moves meet every requirement, so the claim has no proof."""
 
-    def __init__(self, moves: dict[str, Number]) -> None:
+    def __init__(self, moves: Moves) -> None:
         self.moves = moves
 
 
@@ -90,13 +90,12 @@ class Prover:
         return steps
 
     def _step(self, box: Box) -> Step:
+        """Close a case by the cheapest means that works, or else divide it."""
         self.work -= 1
-        for name in self.ensembles:
-            if closes(self.system, box, {name: 1}):
-                return ["sum", {name: 1}]
-        if closes(self.system, box, {}):
-            return ["sum", {}]
-        if split := next(self._ratio_limits(box), None):
+        for multipliers in (*({name: 1} for name in self.ensembles), {}):
+            if closes(self.system, box, multipliers):
+                return ["sum", multipliers]
+        if split := next(splits.at_ratio_limits(self.system, box), None):
             return split
         undecided = [name for name in self.choices if name not in box.rows and f"{name}#1" not in box.rows]
         advice = self._advice(box)
@@ -109,24 +108,26 @@ class Prover:
         for name in undecided:
             if not any(all(map(solution.satisfies, rows)) for rows in self.choices[name]):
                 return ["cases", name]
+        return self._divide(box, solution, undecided, advice)
+
+    def _divide(self, box: Box, solution: Solution, undecided: list[str], advice: Step | None) -> Step:
+        """A step that parts the relaxation's point from the allowed values, or from what it breaks."""
         point = self._point(box, solution)
-        at = Box({q: ((x, 0), (x, 0)) for q, x in point.items()}, {})
+        at = Box({quantity: ((x, 0), (x, 0)) for quantity, x in point.items()}, {})
         broken = [name for name in self.stated if not self._holds(at, name)]
         if not broken:
             raise Counterexample(
-                {n: x for part in self.system.parts for n, x in moves_at(part, point).items()}
+                dict(move for part in self.system.parts for move in moves_at(part, point).items())
             )
-        if split := solution.split():
+        if split := splits.at_mixture(box, solution):
             return self._grounded(box, point, split)
         for name in broken:
             if name in undecided:
                 return ["cases", name]
-            if name in self.ensembles and advice:
-                return advice
             guide = at if solution.programs else None
-            if name in self.ensembles and (split := tree_split(self.ensembles[name], box, guide)):
+            if name in self.ensembles and (split := advice or tree_split(self.ensembles[name], box, guide)):
                 return split
-        if split := next(self.relaxation.ratio_splits(box, solution), None):
+        if split := next(splits.at_loose_ratios(self.system, box, solution), None):
             return self._grounded(box, point, split)
         return self._last_resort(box, point, undecided)
 
@@ -136,22 +137,12 @@ class Prover:
         found = [advice for payer in self.payers if (advice := payer.advise(box))]
         return min(found, key=lambda advice: advice.gap).step if found else None
 
-    def _ratio_limits(self, box: Box) -> Iterator[Step]:
-        """Splits at the limits that rows put on a lone ratio. Its product rows then bind its parts."""
-        for quotient, _, _ in self.system.products.values():
-            low, high = box.range(quotient)
-            for form, strict in box.rows.values():
-                if len(form.terms) == 1 and (slope := form.terms.get((quotient, checker.LINEAR))):
-                    at, side = Fraction(-form.constant) / slope, -(strict == (slope < 0))
-                    if low <= (at, side) and (at, side + 1) <= high:
-                        yield ["<" if side else "<=", quotient.name, written(at)]
-
-    def _grounded(self, box: Box, point: dict[Quantity, Number], split: Step) -> Step:
+    def _grounded(self, box: Box, point: Point, split: Step) -> Step:
         """A derived quantity can be split for ever, so a small group's variables are split in its place."""
         for part in self.system.parts:
-            if split[1] in part.quantities and part.quantities[split[1]].derive:  # noqa: SIM102
-                if math.prod(self._count(box, variable) for variable in part.variables) <= FEW:
-                    return self._variable_split(box, point, part.variables) or split
+            quantity = part.quantities.get(split[1])
+            if quantity and quantity.derive and math.prod(self._count(box, v) for v in part.variables) <= FEW:
+                return splits.at_point(box, point, part.variables) or split
         return split
 
     @staticmethod
@@ -161,35 +152,25 @@ class Prover:
             return 1 if low == high else math.inf
         return 1 + len(variable.indices(low, high))
 
-    @staticmethod
-    def _variable_split(box: Box, point: dict[Quantity, Number], variables: list[Quantity]) -> Step | None:
-        """A split, at the point, of the first of these that is discrete and not yet fixed."""
-        for variable in variables:
-            (low, _), (high, _) = box.range(variable)
-            if low < high and variable.points is not None:
-                return ["<=" if point[variable] < high else "<", variable.name, written(point[variable])]
-        return None
-
-    def _last_resort(self, box: Box, point: dict[Quantity, Number], undecided: list[str]) -> Step:
+    def _last_resort(self, box: Box, point: Point, undecided: list[str]) -> Step:
         """The relaxation looks feasible in floats, but its solution is not."""
         self.work -= 10 * PROGRAM
         if (multipliers := self.relaxation.solve_exactly(box)) is not None:
             return ["sum", multipliers]
         for name in undecided:
             return ["cases", name]
-        if split := self._variable_split(box, point, self.variables):
+        if split := splits.at_point(box, point, self.variables):
             return split
         for ensemble in self.ensembles.values():
             if split := tree_split(ensemble, box, None):
                 return split
-        for quantity in self.system.quantities.values():
-            if split := self.relaxation.any_break(box, quantity):
-                return split
+        for split in splits.at_any_break(box, self.relaxation.outlines.values()):
+            return split
         raise Stopped(
             "the answer lies too close to the boundary for a proof, and no printable action is approved"
         )
 
-    def _point(self, box: Box, solution: Solution) -> dict[Quantity, Number]:
+    def _point(self, box: Box, solution: Solution) -> Point:
         """The allowed values nearest to the relaxation's."""
         point = {}
         for quantity in self.variables:
@@ -200,7 +181,7 @@ class Prover:
 
     @staticmethod
     def _near(quantity: Quantity, box: Box, x: Number) -> Iterator[Number]:
-        for (a, is_open), (b, _), _ in quantity.cells(box.range(quantity), [checker.table({x: 0})]):
+        for (a, is_open), (b, _), _ in quantity.cells(box.range(quantity), [breaking_at([x])]):
             inset = min(Fraction(b - a, 2), Fraction(abs(a) + abs(b), 10**10)) if is_open else 0
             yield from (a + inset, b - inset)
 

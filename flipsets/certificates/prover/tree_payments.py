@@ -1,16 +1,16 @@
-"""Closing a case with payments between an ensemble's trees, found by the compiled search. Not trusted."""
+"""Closing a case with payments between an ensemble's trees, found by the compiled search."""
 
 import math
 import time
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from flipsets.arrays import Floats
+from flipsets.arrays import Floats, Ints
 from flipsets.certificates import checker
 from flipsets.certificates.checker import (
     Box,
@@ -28,7 +28,7 @@ from flipsets.certificates.checker import (
     closes,
     maximise,
 )
-from flipsets.certificates.relaxation import written
+from flipsets.certificates.prover.steps import Step, split_before
 from flipsets.decision import Cutoff
 from flipsets.models.forms import Trees, join_trees
 
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from flipsets.search.trees.proof import Dual
     from flipsets.search.trees.state import Choices
 
+Pieces = dict[Quantity, list[Piece]]
+
 _FORESTS: "WeakKeyDictionary[Ensemble, Forest]" = WeakKeyDictionary()
 
 
@@ -44,7 +46,7 @@ class Advice(NamedTuple):
     """A step that closes a box, with a negative gap, or else splits it."""
 
     gap: float
-    step: list[Any]
+    step: Step
 
 
 def _ranked_forest(trees: Ensemble, inputs: int) -> "Forest":
@@ -95,30 +97,32 @@ class Payer:
         ranks, free = self._ranks(pieces, starts), np.zeros(starts[-1])
         gain = np.array([self._gains(form, pieces, box) for form in rows.values()]).reshape(-1, starts[-1])
         need = np.array([-float(form.constant) for form in rows.values()])
-        for name, short in zip(
-            rows, np.maximum.reduceat(gain, starts[:-1], axis=1).sum(axis=1) < need, strict=True
-        ):
-            if short and closes(self.system, box, {name: 1}):
+        most = np.maximum.reduceat(gain, starts[:-1], axis=1).sum(axis=1)
+        for name in compress(rows, most < need):
+            if closes(self.system, box, {name: 1}):
                 return Advice(-math.inf, ["sum", {name: 1}])
         dual = self._find_dual(Choices(self._today, starts, free, free, ranks, gain, need))
         if dual.gap < 0:
             step = self._closing_step(box, dual, ranks, list(rows))
-            return Advice(dual.gap, step) if step else None
-        if dual.input < 0:
-            return None
-        block, slot = self._forest.inputs[["block", "slot"]][dual.input]
-        below = ranks[slot, starts[block] : starts[block + 1]] < ranks[slot, dual.option]
-        sides = below if below.any() else np.isnan(ranks[slot, starts[block] : starts[block + 1]])
-        quantity = list(pieces)[block]
-        at, is_open = pieces[quantity][int(np.argmax(sides != sides[0]))][0].low
-        split = ["<=" if is_open else "<", quantity.name, written(at)]
-        return Advice(dual.gap, split) if len(branches(self.system, box, split)) == 2 else None
+        else:
+            step = self._split(box, dual, pieces, ranks, starts) if dual.input >= 0 else None
+        return Advice(dual.gap, step) if step else None
 
-    def _find_dual(self, menu: "Choices") -> "Dual":
+    def _split(self, box: Box, dual: "Dual", pieces: Pieces, ranks: Floats, starts: Ints) -> Step | None:
+        """Part a quantity's pieces where the dual asks, or else at the missing value."""
+        block, slot = self._forest.inputs[["block", "slot"]][dual.input]
+        quantity, own = list(pieces)[block], ranks[slot, starts[block] : starts[block + 1]]
+        below = own < ranks[slot, dual.option]
+        sides = below if below.any() else np.isnan(own)
+        cell, _ = pieces[quantity][int(np.argmax(sides != sides[0]))]
+        split = split_before(quantity, cell.low)
+        return split if len(branches(self.system, box, split)) == 2 else None
+
+    def _find_dual(self, choices: "Choices") -> "Dual":
         from flipsets.search.trees.proof import find_dual
 
         start, ready = time.monotonic(), find_dual.signatures  # type: ignore[attr-defined]
-        dual = find_dual(self._forest, menu, self._target)
+        dual = find_dual(self._forest, choices, self._target)
         self.waited += 0.0 if ready else time.monotonic() - start
         return dual
 
@@ -150,7 +154,7 @@ class Payer:
     def _missing_rank(self, read: int) -> int:
         return self.bound.ensemble.rank(read, math.nan)
 
-    def _ranks(self, pieces: dict[Quantity, list[Piece]], starts: Any) -> Floats:
+    def _ranks(self, pieces: Pieces, starts: Ints) -> Floats:
         """[slot, option], with NaN for a missing value."""
         ranks = np.zeros((max(map(len, self.bound.reads.values())), starts[-1]))
         for (quantity, reads), (first, stop) in zip(self.bound.reads.items(), pairwise(starts), strict=False):
@@ -159,14 +163,11 @@ class Payer:
             ranks[: len(reads), first:stop] = np.where(given == missing, np.nan, given).T
         return ranks
 
-    def _gains(self, form: Form, pieces: dict[Quantity, list[Piece]], box: Box) -> list[float]:
+    def _gains(self, form: Form, pieces: Pieces, box: Box) -> list[float]:
         """The most that each piece adds to a row."""
         gains = []
         for quantity, each in pieces.items():
-            terms, span = (
-                [(shape, c) for (q, shape), c in form.terms.items() if q is quantity],
-                box.range(quantity),
-            )
+            terms, span = checker.by_quantity(form)[quantity], box.range(quantity)
             if not terms:
                 gains += [0.0] * len(each)
                 continue
@@ -180,7 +181,7 @@ class Payer:
                 gains.append(self.gains[key])
         return gains
 
-    def _closing_step(self, box: Box, dual: "Dual", ranks: Floats, rows: list[str]) -> list[Any] | None:
+    def _closing_step(self, box: Box, dual: "Dual", ranks: Floats, rows: list[str]) -> Step | None:
         """Round the payments to a unit so small that all the errors together stay within the gap."""
         given, trees = dual.payments, self.bound.ensemble
         firsts = np.flatnonzero(given["opens"])
@@ -202,9 +203,8 @@ class Payer:
         payments = {"on": self.score.name, "power": power, "paid": paid}
         exact = {name: checker.rational(x) for name, x in multipliers.items()}
         curved = any(shape.kind is Kind.CURVED for name in exact for _, shape in box.rows[name].form.terms)
-        if curved and not closes(
-            self.system, box, exact, payments
-        ):  # the checker's bound on a curve is loose
+        # The checker's bound on a curve is looser than the search's.
+        if curved and not closes(self.system, box, exact, payments):
             return None
         return ["sum", multipliers, payments]
 
@@ -213,10 +213,8 @@ class Payer:
         steps = [amounts[first]]
         for index in range(first + 1, stop):
             if amounts[index] != steps[-1]:
-                steps += [
-                    int(cuts[index]) if cuts[index] == cuts[index] else self._missing_rank(read),
-                    amounts[index],
-                ]
-        if cuts[first] != cuts[first]:
+                rank = self._missing_rank(read) if math.isnan(cuts[index]) else int(cuts[index])
+                steps += [rank, amounts[index]]
+        if math.isnan(cuts[first]):
             steps += [self._missing_rank(read), amounts[first]]
         return steps

@@ -34,8 +34,9 @@ def _highs() -> Any:
 def best_slack(
     blocks: Sequence[Floats], constants: Floats, beaten: Bools
 ) -> tuple[float, Floats, list[Floats]]:
-    """The greatest t for which the rows in `beaten` are at least t and the others at least 0, with rows
-    scaled to 1; then the rows' duals, and each block's weights. With no such t, every row counts as beaten.
+    """The greatest t for which the rows in `beaten` are at least t and the others at least 0, with rows scaled to 1.
+
+    Then the rows' duals, and each block's weights. With no such t, every row counts as beaten.
     """
     import highspy
 
@@ -78,9 +79,8 @@ def exact_multipliers(
     one phase of the simplex method does it; Bland's rule keeps it from cycling.
     """
     count, width = len(constants), len(constants) + len(blocks)
-    base = [constant + sum(block[i][0] for block in blocks) for i, constant in enumerate(constants)] + [
-        1
-    ] * len(blocks)
+    base = [constant + sum(block[i][0] for block in blocks) for i, constant in enumerate(constants)]
+    base += [1] * len(blocks)
     table = [[*base, 0], [*[1] * count, *[0] * len(blocks), 1]]
     for b, block in enumerate(blocks):
         gains = dict.fromkeys(tuple(row[k] - row[0] for row in block) for k in range(1, len(block[0])))
