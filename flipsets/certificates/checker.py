@@ -1036,8 +1036,10 @@ class Feature:
         self.low = exact(entry["min"]) if "min" in entry else -INF if listed else 0
         self.high = exact(entry["max"]) if "max" in entry else INF if listed else 1
         self.points: Any = tuple(sorted(listed)) or None
-        if self.can_act and not listed and (entry["type"] != "real" or "step" in entry):
-            self.points = Grid(self.low, self.high, exact(entry.get("step", 1)))
+        if self.can_act and not listed:
+            need(levels is None, f"problem: {name} holds text, but lists no levels to move to")
+            if entry["type"] != "real" or "step" in entry:
+                self.points = Grid(self.low, self.high, exact(entry.get("step", 1)))
 
     def encode(self, cell: Json) -> Number:
         """All levels that the problem does not name share one index, after the last."""

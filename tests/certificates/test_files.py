@@ -44,7 +44,6 @@ def test_a_copy_of_the_checker_runs_with_nothing_installed(tmp_path):
 
 
 def test_the_sample_of_format_1_still_verifies():
-    assert checker.main([str(SAMPLE)]) == 0
     assert Certificate.load(SAMPLE).verify()
 
 
@@ -60,19 +59,11 @@ def test_the_sample_of_format_1_still_verifies():
     ],
     ids=["absent", "empty", "list", "deep", "format", "version"],
 )
-def test_what_is_not_a_certificate(tmp_path, capsys, text):
+def test_what_is_not_a_certificate(tmp_path, text):
     if text is not None:
         (tmp_path / "c.json").write_text(text)
-    assert checker.main([str(tmp_path / "c.json")]) == 1
-    assert ": rejected: " in capsys.readouterr().out
     with pytest.raises(FlipsetsError, match=r"c\.json"):
         Certificate.load(tmp_path / "c.json")
-
-
-def test_the_size_limit_and_the_usage_line(monkeypatch, capsys):
-    monkeypatch.setattr(checker, "MAX_BYTES", 100)
-    assert (checker.main([str(SAMPLE)]), checker.main([])) == (1, 2)
-    assert "more than 100 bytes\nusage" in capsys.readouterr().out
 
 
 def damaged(rng, value):

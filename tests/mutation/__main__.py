@@ -26,7 +26,7 @@ class Target:
 
 
 TARGETS = {
-    "checker": Target(["certificates/checker.py"], ["tests/certificates"]),
+    "checker": Target(["certificates/checker.py"], ["tests/certificates/checker"]),
     "replay": Target(["replay/[!_]*.py", "space/[!_]*.py"], ["tests/replay", "tests/space"]),
 }
 
