@@ -93,8 +93,7 @@ def widened(milp: Milp) -> Milp:
     fractional = milp.integer[milp.indices] & (milp.coefficients % 1 != 0)
     room = np.zeros(milp.n_rows)
     room[milp.entry_rows[fractional]] = 1e-8
-    room[milp.row_lower == milp.row_upper] = 0
-    return replace(milp, row_lower=milp.row_lower - room, row_upper=milp.row_upper + room)
+    return milp.widened(room)
 
 
 def read_log(log: str, limits: Limits) -> Outcome:
@@ -155,7 +154,7 @@ def _problem(milp: Milp) -> tuple[Any, list[Any]]:
     # PuLP 4 builds expressions from pairs through a class method.
     expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)
     problem += expression(list(zip(columns, milp.cost.tolist(), strict=True)))
-    for row, sense, side in milp.sides():
-        if terms := [(columns[column], value) for column, value in milp.row(row)]:
-            problem += SENSES[sense](expression(terms), side)
+    for _, terms, sense, side in milp.constraints():
+        if terms:
+            problem += SENSES[sense](expression([(columns[j], value) for j, value in terms]), side)
     return problem, columns

@@ -39,51 +39,72 @@ class CheckedSolver:
     def _solve(self, original: Milp, limits: Limits) -> Outcome:
         milp, factor = scaled(original)
         cutoff = inf if limits.cutoff is None else (limits.cutoff - original.offset) * factor
-        tie = _TOLERANCE + 1e-9 * abs(cutoff)  # solvers differ on whether a tie is cut off
-        cutoff += tie
+        cutoff += _tie(cutoff)
         start = _incumbent(milp, limits.start, _START_TOLERANCE)
         if start is not None and milp.objective(start) > cutoff:
             start = None
         nodes = None if limits.nodes is None else min(int(limits.nodes), 2**31 - 1)
         limits = Limits(limits.allowed_seconds, nodes, cutoff if cutoff < inf else None, start)
-        claim = _settled(milp, limits) or self.backend.solve(milp, limits)
+        outcome = _with_checked_values(
+            milp, _settled(milp, limits) or self.backend.solve(milp, limits), cutoff
+        )
+        if start is not None:
+            outcome = _against_start(milp, outcome, start)
+        outcome = _with_checked_bound(outcome, cutoff)
+        objective = inf if outcome.values is None else original.objective(outcome.values)
+        bound = objective if outcome.stop is Stop.OPTIMAL else outcome.bound / factor + original.offset
+        return replace(outcome, objective=objective, bound=min(bound, objective))
 
-        stop, status = Stop(claim.stop), claim.raw_status
-        no_solution = stop in (Stop.INFEASIBLE, Stop.CUTOFF, Stop.UNBOUNDED)  # solvers fill in values anyway
-        values = None if no_solution else _incumbent(milp, claim.values, _TOLERANCE)
-        if stop is Stop.OPTIMAL and values is None:
-            stop, status = Stop.FAILED, f"said optimal, but gave no feasible solution ({status})"
-        if values is not None and milp.objective(values) > cutoff:
-            values = None
-            if stop is Stop.OPTIMAL:
-                stop = Stop.GAP_LIMIT if -inf < claim.bound < cutoff - 2 * tie else Stop.CUTOFF
-        if (
-            start is not None
-            and stop is not Stop.UNBOUNDED
-            and (values is None or milp.objective(start) < milp.objective(values))
-        ):
-            if stop is Stop.OPTIMAL and values is not None:
-                worse = milp.objective(values) - milp.objective(start) > _TOLERANCE * (
-                    1 + abs(milp.objective(start))
-                )
-                if worse and not -inf < claim.bound <= milp.objective(start) + _TOLERANCE:
-                    stop, status = Stop.FAILED, f"said optimal, but a cheaper solution exists ({status})"
-            values = start
-        if stop in (Stop.INFEASIBLE, Stop.CUTOFF):
-            if values is not None:
-                stop, status = Stop.FAILED, f"said {stop}, but there is a solution ({status})"
-            elif limits.cutoff is not None:
-                stop = Stop.CUTOFF
 
-        objective = inf if values is None else original.objective(values)
-        bound = {Stop.INFEASIBLE: inf, Stop.CUTOFF: cutoff, Stop.FAILED: -inf}.get(stop, claim.bound)
-        if stop is Stop.OPTIMAL and values is not None:
-            reached = milp.objective(values)
-            if not -inf < bound < reached - _TOLERANCE * (1 + abs(reached)):
-                return Outcome(stop, values, objective, objective, claim.nodes, status)
-            stop = Stop.GAP_LIMIT
-        bound = min(bound / factor + original.offset, objective)
-        return Outcome(stop, values, objective, bound, claim.nodes, status)
+def _tie(cutoff: float) -> float:
+    """What is added to a cutoff, as solvers differ on whether a tie is cut off."""
+    return _TOLERANCE + 1e-9 * abs(cutoff)
+
+
+def _refuted(outcome: Outcome, why: str) -> Outcome:
+    return replace(
+        outcome, stop=Stop.FAILED, raw_status=f"said {outcome.stop}, but {why} ({outcome.raw_status})"
+    )
+
+
+def _with_checked_values(milp: Milp, claim: Outcome, cutoff: float) -> Outcome:
+    """The back end's outcome, with an incumbent only if that is a solution within the cutoff."""
+    stop = Stop(claim.stop)
+    no_solution = stop in (Stop.INFEASIBLE, Stop.CUTOFF, Stop.UNBOUNDED)  # solvers fill in values anyway
+    values = None if no_solution else _incumbent(milp, claim.values, _TOLERANCE)
+    empty = Outcome(stop, bound=claim.bound, nodes=claim.nodes, raw_status=claim.raw_status)
+    if values is not None and (objective := milp.objective(values)) <= cutoff:
+        return replace(empty, values=values, objective=objective)
+    if stop is not Stop.OPTIMAL:
+        return empty
+    if values is None:
+        return _refuted(empty, "gave no feasible solution")
+    return replace(
+        empty, stop=Stop.GAP_LIMIT if -inf < claim.bound < cutoff - 2 * _tie(cutoff) else Stop.CUTOFF
+    )
+
+
+def _against_start(milp: Milp, outcome: Outcome, start: Floats) -> Outcome:
+    """A feasible start is the incumbent unless the solver has beaten it, and it can refute the solver."""
+    objective = milp.objective(start)
+    if outcome.stop is Stop.UNBOUNDED or outcome.objective <= objective:
+        return outcome
+    is_worse = outcome.objective - objective > _TOLERANCE * (1 + abs(objective))
+    if outcome.stop in (Stop.INFEASIBLE, Stop.CUTOFF):
+        outcome = _refuted(outcome, "there is a solution")
+    elif outcome.stop is Stop.OPTIMAL and is_worse and not -inf < outcome.bound <= objective + _TOLERANCE:
+        outcome = _refuted(outcome, "a cheaper solution exists")
+    return replace(outcome, values=start, objective=objective)
+
+
+def _with_checked_bound(outcome: Outcome, cutoff: float) -> Outcome:
+    """The bound that a stop implies. An optimum with an open gap is none."""
+    if outcome.stop in (Stop.INFEASIBLE, Stop.CUTOFF):
+        return replace(outcome, stop=Stop.CUTOFF if cutoff < inf else outcome.stop, bound=cutoff)
+    if outcome.stop is Stop.FAILED:
+        return replace(outcome, bound=-inf)
+    has_gap = -inf < outcome.bound < outcome.objective - _TOLERANCE * (1 + abs(outcome.objective))
+    return replace(outcome, stop=Stop.GAP_LIMIT) if outcome.stop is Stop.OPTIMAL and has_gap else outcome
 
 
 def _settled(milp: Milp, limits: Limits) -> Outcome | None:

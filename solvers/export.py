@@ -96,8 +96,8 @@ def _named_constraints(milp: Milp) -> Iterator[tuple[str, list[tuple[int, float]
     """A row with two bounds is written twice: the width of an MPS range would be rounded."""
     names = _safe_names("r", milp.row_names, milp.n_rows)
     previous = -1
-    for row, sense, side in milp.sides():
-        yield names[row] + (".upper" if row == previous else ""), milp.row(row), sense, side
+    for row, terms, sense, side in milp.constraints():
+        yield names[row] + (".upper" if row == previous else ""), terms, sense, side
         previous = row
 
 

@@ -25,6 +25,11 @@ START_SECONDS = 120.0  # to start Python and import the solver
 GRACE_SECONDS = 5.0  # past the time limit, to write the model and read the solution
 
 
+def patience(limits: Limits) -> float:
+    """The seconds after which a solve counts as hung."""
+    return min(1.1 * limits.allowed_seconds + GRACE_SECONDS, threading.TIMEOUT_MAX)
+
+
 @dataclass(frozen=True)
 class IsolatedSolver:
     """`backend` must be importable by a new Python process. It is killed if it overruns its time limit."""
@@ -42,7 +47,7 @@ class IsolatedSolver:
             try:
                 _send(worker.requests, (folder, request))
                 worker.receive(START_SECONDS)
-                outcome: Outcome = worker.receive(1.1 * limits.allowed_seconds + GRACE_SECONDS)
+                outcome: Outcome = worker.receive(patience(limits))
             except (EOFError, OSError, pickle.UnpicklingError):
                 code = worker.close()
                 if worker.overran:
@@ -74,7 +79,7 @@ class _Worker:
         self.requests, self.replies = self.process.stdin, self.process.stdout
 
     def receive(self, seconds: float) -> Any:
-        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self._expire)
+        timer = threading.Timer(seconds, self._expire)
         timer.daemon = True
         timer.start()
         try:

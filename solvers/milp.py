@@ -4,12 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flipsets.arrays import Bools, Floats, Ints
+
+
+class Constraint(NamedTuple):
+    """One side of a row, as modelling libraries and file formats take it."""
+
+    row: int
+    terms: list[tuple[int, float]]  # (column, coefficient)
+    sense: str  # =, >= or <=
+    side: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +66,14 @@ class Milp:
         span = slice(self.starts[index], self.starts[index + 1])
         return list(zip(self.indices[span].tolist(), self.coefficients[span].tolist(), strict=True))
 
-    def sides(self) -> Iterator[tuple[int, str, float]]:
-        """The rows as (row, sense, right-hand side): one `=`, or a `>=` and a `<=` for the finite bounds."""
-        for row, (lower, upper) in enumerate(
-            zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)
-        ):
+    def constraints(self) -> Iterator[Constraint]:
+        """Each row as one `=`, or as a `>=` and a `<=` for its finite bounds."""
+        bounds = zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)
+        for row, (lower, upper) in enumerate(bounds):
             sides = [("=", lower)] if lower == upper else [(">=", lower), ("<=", upper)]
-            yield from ((row, sense, side) for sense, side in sides if abs(side) < inf)
+            yield from (
+                Constraint(row, self.row(row), sense, side) for sense, side in sides if abs(side) < inf
+            )
 
     def widened(self, room: Floats) -> "Milp":
         """With both bounds of each inequality moved out by that row's `room`."""

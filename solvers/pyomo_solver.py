@@ -151,9 +151,9 @@ def _model(milp: Milp, limits: Limits) -> Any:
         expr=pyo.quicksum(c * x for c, x in zip(milp.cost.tolist(), columns, strict=True))
     )
     model.rows = pyo.ConstraintList()
-    for row, sense, side in milp.sides():
-        if terms := [value * columns[column] for column, value in milp.row(row)]:
-            model.rows.add(SENSES[sense](pyo.quicksum(terms), side))
+    for _, terms, sense, side in milp.constraints():
+        if terms:
+            model.rows.add(SENSES[sense](pyo.quicksum(value * columns[j] for j, value in terms), side))
     return model
 
 

@@ -64,8 +64,6 @@ class _Watched:
 
         threading.Thread(target=run, daemon=True).start()
         try:
-            return outcome.result(
-                min(1.1 * limits.allowed_seconds + isolated.GRACE_SECONDS, threading.TIMEOUT_MAX)
-            )
+            return outcome.result(isolated.patience(limits))
         except TimeoutError:
             return Outcome(Stop.TIME_LIMIT, raw_status="abandoned for overrunning the time limit")
