@@ -10,10 +10,11 @@ import numpy as np
 from flipsets.applicants import Applicants
 from flipsets.certificates import Certificate
 from flipsets.errors import ProblemError
+from flipsets.explanations.diagnosis import Diagnosis, diagnose
+from flipsets.explanations.elastic import ElasticProblem
 from flipsets.explanations.explanation import Explanation, Verdict
-from flipsets.explanations.inquiry import Findings, Inquiry, together
-from flipsets.explanations.limits import Limits
-from flipsets.explanations.probes import Prober
+from flipsets.explanations.inquiry import Inquiry
+from flipsets.explanations.queries import Oracle, together
 from flipsets.options import Options
 from flipsets.problem import Problem
 from flipsets.results import STATUSES, Status
@@ -57,20 +58,15 @@ def explain_many(
     settings = replace(Options.of(**options), items=1, prove=False)
     answers = solve_rows(problem, applicants, settings)
     stuck = np.flatnonzero(answers.status == Status.INFEASIBLE.code)
-    findings = dict(
-        zip(
-            stuck.tolist(),
-            _inquire(problem, answers.applicants.take(stuck), settings, reach, fixed),
-            strict=True,
-        )
-    )
+    oracle = Oracle(ElasticProblem(problem, reach), answers.applicants.take(stuck), settings)
+    found = oracle.run(together(diagnose(Inquiry(oracle, row), fixed) for row in range(len(stuck))))
+    diagnoses = dict(zip(stuck.tolist(), found, strict=True))
     explanations = []
     for row, (code, today) in enumerate(zip(answers.status.tolist(), answers.score.tolist(), strict=True)):
         status, score = STATUSES[code], today if math.isfinite(today) else None
-        if row in findings:
-            explanations.append(
-                _explanation(findings[row], score, Certificate(problem, answers.certificates[row][0]))
-            )
+        if row in diagnoses:
+            certificate = Certificate(problem, answers.certificates[row][0])
+            explanations.append(_explanation(diagnoses[row], score, certificate))
         else:
             verdict = Verdict.UNDECIDED if status is Status.NONE_FOUND else Verdict.NOT_STUCK
             explanations.append(
@@ -79,20 +75,7 @@ def explain_many(
     return explanations
 
 
-def _inquire(
-    problem: Problem, people: Applicants, options: Options, reach: float, fixed: bool
-) -> list[Findings]:
-    prober = Prober(Limits(problem, reach), people, options)
-    inquiries = together(Inquiry(prober, row).run(fixed) for row in range(len(people)))
-    try:
-        probes = next(inquiries)
-        while True:
-            probes = inquiries.send(prober.ask(probes))
-    except StopIteration as done:
-        return list(done.value)
-
-
-def _explanation(found: Findings, score: float | None, certificate: Certificate) -> Explanation:
+def _explanation(found: Diagnosis, score: float | None, certificate: Certificate) -> Explanation:
     bounds = found.verdict is Verdict.TIGHT_LIMITS and found.beyond_bounds
     summary = _BEYOND_BOUNDS if bounds else _SUMMARIES[found.verdict]
     return Explanation(
@@ -102,7 +85,7 @@ def _explanation(found: Findings, score: float | None, certificate: Certificate)
         certificate.best_score,
         certificate.shortfall,
         certificate.best_action,
-        tuple(found.blocking),
-        tuple(found.relaxations),
-        tuple(found.fixed),
+        found.blocking,
+        found.relaxations,
+        found.fixed,
     )

@@ -129,10 +129,10 @@ def _impute(step: Any, columns: Sequence[Column]) -> list[Column]:
     marker, result = step.missing_values, []
     is_text = [isinstance(value, str) for value in step.statistics_]
     for column, value, text in zip(columns, step.statistics_, is_text, strict=True):
+        stand_ins = (marker, value) if step.strategy == "constant" else (marker,)
+        column.raw.stand_ins += tuple(str(each) for each in stand_ins if not is_null(each))
         if text:
             column.raw.blank = None if marker is None else column.raw.blank
-            stand_ins = (marker, value) if step.strategy == "constant" else (marker,)
-            column.raw.stand_ins += tuple(str(level) for level in stand_ins if isinstance(level, str))
             result.append(
                 replace(column, renamed={None if is_null(marker) else marker: value, **column.renamed})
             )

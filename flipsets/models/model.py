@@ -82,7 +82,7 @@ class Model:
 
     `noise` bounds the distance from the library's float score to the exact score of an additive model or
     a network: the bound is `noise * (1 + the sum of the absolute values of intercept and inputs)`.
-    `stand_ins` has, for a text feature, the levels that stand for a missing value, such as an imputer's.
+    `stand_ins` has, by feature and as text, the levels or codes that stand for a missing value, such as an imputer's.
     """
 
     inputs: tuple[Input, ...]
