@@ -7,6 +7,7 @@
     presolve/                 options that no best action uses, and a warm start
     milp, cuts, encodings/    columns, rows and objective; no-good cuts; curves, ratios, trees and networks
     minimisation, repair      solve, replay exactly, refine, and solve again
+    divisors                  a check that nothing better lies where a ratio's divisor is almost 0
     flipset, engine           item after item, and applicant after applicant
 
 `instance` holds what is known of one applicant between solves, and `solver_calls` their limits.

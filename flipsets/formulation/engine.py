@@ -10,6 +10,7 @@ import numpy as np
 from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.engine import End, Proposals
+from flipsets.formulation import divisors
 from flipsets.formulation.flipset import Listing, best_score, flipset
 from flipsets.formulation.instance import Instance
 from flipsets.formulation.milp import Goal, Objective
@@ -66,6 +67,7 @@ def formulate(problem: Problem, applicants: Applicants, row: int) -> Milp:
     goal = Goal(Objective.PEAK if problem.space.minimises_peak else Objective.TOTAL)
     with np.errstate(all="ignore"):
         ((instance,),) = _blocks(structure, person, Options(), get_solver("highs"))
+        divisors.set_floors(instance, divisors.FLOORS[0])
         model = instance.build(instance.all_options, goal, named=True)
         if model.expressions.enclosures or not structure.all_listed:
             _run_block([instance], lambda each: flipset(each, 1), 0, _exact_replay(problem, person))

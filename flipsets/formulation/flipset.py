@@ -7,6 +7,7 @@ import numpy as np
 
 from flipsets.arrays import Floats
 from flipsets.engine import End
+from flipsets.formulation import divisors
 from flipsets.formulation.instance import TOLERANCE, Action, Instance
 from flipsets.formulation.milp import Goal, Objective, feature_weight
 from flipsets.formulation.minimisation import Replaying, minimise
@@ -17,6 +18,7 @@ from flipsets.formulation.solver_calls import Stopped
 
 #: Room for rounding in a ceiling that must admit the action that it comes from.
 _ROOM = 1 + 1e-13
+_UNDER_FLOOR = "a further item may exist where a ratio's divisor is almost 0; give the divisor a min above 0"
 
 
 class Item(NamedTuple):
@@ -44,12 +46,16 @@ def flipset(instance: Instance, count: int) -> Replaying[Listing]:
     listing, least = Listing(), 0.0
     try:
         while len(listing.items) < count:
-            if (best := (yield from _cheapest(instance, least))) is None:
-                listing.end = End.EXHAUSTED
+            best, is_proved = yield from _cheapest_at_any_divisor(instance, least)
+            if best is None:  # with no item, this claim needs a certificate in any case
+                is_complete = is_proved or not listing.items
+                listing.end, listing.reason = (
+                    (End.EXHAUSTED, "") if is_complete else (End.FAILED, _UNDER_FLOOR)
+                )
                 break
             least = best.peak if instance.structure.space.minimises_peak else best.total
             best = yield from _break_tie(instance, best)
-            listing.items.append(Item(best.own, True))
+            listing.items.append(Item(best.own, is_proved))
             if len(listing.items) < count:
                 instance.cut_off_item(best)
     except Stopped as stopped:
@@ -59,6 +65,7 @@ def flipset(instance: Instance, count: int) -> Replaying[Listing]:
 
 def best_score(instance: Instance) -> Replaying[Listing]:
     """The one allowed action with the best score."""
+    divisors.set_floors(instance, divisors.FLOORS[1])
     try:
         yield from minimise(instance, Goal(Objective.SHORTFALL))
     except Stopped as stopped:
@@ -67,22 +74,39 @@ def best_score(instance: Instance) -> Replaying[Listing]:
     return Listing(end=End.EXHAUSTED) if best is None else Listing([Item(best.own, True)])
 
 
-def _cheapest(instance: Instance, least: float) -> Replaying[Action | None]:
-    """An action of least cost, given that none costs less than `least`."""
+def _cheapest_at_any_divisor(instance: Instance, least: float) -> Replaying[tuple[Action | None, bool]]:
+    """The cheapest action above ever lower floors on divisors, and whether none under the last can be cheaper."""
+    objective = Objective.PEAK if instance.structure.space.minimises_peak else Objective.TOTAL
+    best, cost = None, np.inf
+    for share in divisors.FLOORS:
+        divisors.set_floors(instance, share)
+        instance.incumbent = None
+        try:
+            yield from _cheapest(instance, least)
+        finally:  # a stop keeps the best action above any floor
+            if instance.incumbent is not None and instance.value(instance.incumbent, objective) < cost:
+                best, cost = instance.incumbent, instance.value(instance.incumbent, objective)
+            instance.incumbent = best
+        if divisors.none_cheaper_under_floors(instance, objective, cost):
+            return best, True
+    return best, False
+
+
+def _cheapest(instance: Instance, least: float) -> Replaying[None]:
+    """Make the incumbent an action of least cost, given that none costs less than `least`."""
     structure = instance.structure
     if not structure.space.minimises_peak:
         yield from minimise(instance, Goal(Objective.TOTAL), least)
-        return instance.incumbent
+        return
     if structure.all_listed and not structure.ensembles:
         # A lower bound on the largest cost is usually attained, which saves minimising it.
         peak = max(least, least_peak(instance.screen(), instance.calls.effort))
         yield from minimise(instance, Goal(Objective.TOTAL, peak=peak + TOLERANCE * peak))
         if instance.incumbent is not None:
-            return instance.incumbent
+            return
     yield from minimise(instance, Goal(Objective.PEAK), least)
     if instance.incumbent is not None:
         yield from minimise(instance, Goal(Objective.TOTAL, peak=_peak_ceiling(instance, instance.incumbent)))
-    return instance.incumbent
 
 
 def _peak_ceiling(instance: Instance, best: Action) -> float:
@@ -102,9 +126,10 @@ def _break_tie(instance: Instance, best: Action) -> Replaying[Action]:
     except Stopped as stopped:
         if stopped.end is End.TIME_LIMIT:
             raise  # any other stop is repeatable, and the action is cheapest all the same
-    # On a continuum, the solver's tolerance alone buys a slightly smaller move.
-    other, noise = instance.incumbent, 1e-4 * best.size if is_continuous else 0.0
-    return other if other and other.tie_break < best.tie_break - noise else best
+    other = instance.incumbent or best
+    # On a continuum, the solver's tolerance alone buys a slightly smaller move at the same cost.
+    noise = 1e-4 * best.size if is_continuous and other.total >= best.total * (1 - TOLERANCE) else 0.0
+    return other if other.tie_break < best.tie_break - noise else best
 
 
 def _may_tie(instance: Instance, best: Action, peak: float) -> bool:

@@ -18,6 +18,7 @@ from flipsets.formulation.structure import Structure
 from flipsets.formulation.tabulation import tabulate
 from flipsets.options import Cuts
 from flipsets.space import Evaluation
+from flipsets.space.nodes import Node
 
 #: Costs this close, relatively, are equal.
 TOLERANCE = 2e-10
@@ -64,6 +65,8 @@ class Instance:
         self.incumbent: Action | None = None
         #: The results of `presolve`, by peak, until the options or the cuts change.
         self.presolved: dict[float, Presolved] = {}
+        #: The divisors that some MILP so far has kept above a floor, in order.
+        self.floored: dict[Node, None] = {}
         self._options = options
         self._breakpoints: list[list[float]] = [[] for _ in structure.variables]
 
@@ -92,7 +95,9 @@ class Instance:
     def build(
         self, options: OptionTable, goal: Goal, margin: float = 0.0, named: bool = False
     ) -> RecourseMilp:
-        return RecourseMilp(self.structure, options, self.cuts, self.refinements, goal, margin, named)
+        model = RecourseMilp(self.structure, options, self.cuts, self.refinements, goal, margin, named)
+        self.floored |= dict.fromkeys(model.expressions.floored)
+        return model
 
     def evaluation(self, own: Floats) -> Evaluation:
         values = {variable.index: own[k : k + 1] for k, variable in enumerate(self.structure.variables)}

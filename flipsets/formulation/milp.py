@@ -21,7 +21,7 @@ import numpy as np
 from flipsets.arrays import Floats, Ints
 from flipsets.formulation.cuts import NoGoodCuts
 from flipsets.formulation.encodings.columns import OptionColumns
-from flipsets.formulation.encodings.expressions import Expressions
+from flipsets.formulation.encodings.expressions import Approximation, Expressions
 from flipsets.formulation.encodings.linear import Linear, RowBuilder, combine
 from flipsets.formulation.option_table import CHANGED, SIZE, OptionTable
 from flipsets.formulation.structure import Structure
@@ -42,19 +42,21 @@ class Objective(Enum):
 
 @dataclass(frozen=True)
 class Goal:
-    """An objective, with ceilings on the total cost and on each feature's."""
+    """An objective, with ceilings on the total cost and on each feature's.
+
+    `divisor_at_most` asks instead for a relaxation, with no floors, of the actions that take a divisor so low.
+    """
 
     objective: Objective
     total: float = np.inf
     peak: float = np.inf
+    divisor_at_most: tuple[Node, float] | None = None
 
 
 @dataclass
-class Refinements:
+class Refinements(Approximation):
     """What earlier solutions have shown to need a closer approximation."""
 
-    #: Further breakpoints for each argument of each enclosed curve or ratio.
-    breakpoints: dict[Node, list[list[float]]] = field(default_factory=dict)
     #: Further values at which a ranged variable's squared cost has a tangent cut.
     tangents: dict[int, list[float]] = field(default_factory=dict)
     #: The rows that get a margin when one is asked for. The open ends of curves always do.
@@ -87,12 +89,17 @@ class RecourseMilp:
         self._builder = RowBuilder()
         self._columns = OptionColumns(self._builder, structure, options, named)
         self._columns.add_tangent_cuts(refinements.tangents, goal.total)
-        self.expressions = Expressions(self._columns, refinements.breakpoints, goal.total, margin)
+        self.expressions = Expressions(
+            self._columns, refinements, goal.total, margin, bool(goal.divisor_at_most)
+        )
         for requirement in structure.requirements:
             self._add_requirement(requirement)
         self._add_cuts(cuts)
         self._add_objective()
         self._add_ceilings()
+        if goal.divisor_at_most:
+            divisor, most = goal.divisor_at_most
+            self._builder.require(combine([(-1, self.expressions.linear(divisor))], most))
 
     @cached_property
     def milp(self) -> Milp:

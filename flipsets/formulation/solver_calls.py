@@ -79,11 +79,9 @@ class SolverCalls:
 
         Solvers lose regions of a continuum that are as thin as their tolerance.
         """
-        verdict, largest = self.verdict, np.zeros(milp.n_rows)
-        np.maximum.at(largest, milp.entry_rows, np.abs(milp.coefficients))
-        room = _WIDENING * np.minimum(largest, 1.0)
+        verdict = self.verdict
         try:
-            second = self.solve(milp.widened(room), cutoff)
+            second = self.solve(milp.widened(_room(milp)), cutoff)
         except Stopped as stopped:
             if stopped.end is End.TIME_LIMIT:
                 raise
@@ -102,3 +100,16 @@ class SolverCalls:
 
     def failure(self, what: str) -> Stopped:
         return Stopped(End.FAILED, f"{self.solver.name} {what}")
+
+
+def _room(milp: Milp) -> Floats:
+    """How far a second opinion widens each row.
+
+    Rows that only tie columns to their binaries get no room, as it would be multiplied by the length of a piece.
+    """
+    sizes, rows = np.abs(milp.coefficients), milp.entry_rows
+    largest = np.zeros(milp.n_rows)
+    np.maximum.at(largest, rows, sizes)
+    all_ones = np.bincount(rows, sizes != 1, milp.n_rows) == 0
+    is_pair = (np.diff(milp.starts) == 2) & (milp.row_upper == 0)
+    return np.where(all_ones | is_pair, 0.0, _WIDENING * np.minimum(largest, 1.0))

@@ -141,6 +141,18 @@ class Structure:
         )
 
     @cached_property
+    def divisors(self) -> set[Node]:
+        return {ratio.right for form in self.forms for _, atom in form.atoms if (ratio := as_ratio(atom))}
+
+    def farthest_edge(self, ratio: Node) -> float:
+        """The greatest size of an edge of any sloped curve of a ratio."""
+        atoms = (atom for form in self.forms for _, atom in form.atoms if isinstance(atom, Apply))
+        curves = (
+            atom.curve for atom in atoms if unprinted(atom.argument) is ratio and not atom.curve.is_step
+        )
+        return max((float(np.abs(all_edges(curve)).max(initial=0.0)) for curve in curves), default=0.0)
+
+    @cached_property
     def has_score_atom(self) -> bool:
         """Whether a tree ensemble or a network needs rows of its own."""
         return any(isinstance(atom, Score) for form in self.forms for _, atom in form.atoms)

@@ -7,9 +7,9 @@ import polars
 import pytest
 
 import flipsets
-from flipsets.models import Curve, Input, Model, Trees
+from flipsets.models import Additive, Curve, Input, Model, Trees
 from flipsets.models.forms import join_trees
-from tests.examples import plans, problem, real
+from tests.examples import integer, plans, problem, real
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -68,3 +68,59 @@ def test_a_ratio_that_helps_more_as_its_divisor_falls():
     features = {"a": real(0, 0.4, fixed_cost=5), "b": real(0, 4), "q": {"ratio": ["a", "b"], "times": 100}}
     result = problem({"b": 1, "q": -0.01}, features, "score <= -2.9").solve({"a": 0.3, "b": 1.07}, items=1)
     assert result.flipset[0].actions == {"b": pytest.approx(0.1, rel=1e-9)}
+
+
+def shrinking_divisor(slope, weight=1e5, **options):
+    """score = slope / b + c must reach 1: either b falls from 10,000 to `slope`, or c is switched on."""
+    features = {"b": real(0, 1e6), "c": {"type": "boolean", "weight": weight}, "q": {"ratio": ["a", "b"]}}
+    stated = problem({"q": slope, "c": 1}, features | {"a": {"actionable": False}}, "score >= 1")
+    return stated.solve({"a": 1, "b": 1e4, "c": 0}, **options)
+
+
+@pytest.mark.parametrize("solver", ["highs", "cbc"])
+def test_the_best_divisor_may_be_a_tiny_share_of_todays(solver):
+    result = shrinking_divisor(0.5, solver=solver)
+    assert [item.cost for item in result.flipset] == pytest.approx([9999.5, 1e5], rel=1e-9)
+    assert all(item.optimal for item in result.flipset) and result.complete
+
+
+@pytest.mark.parametrize(("weight", "optimal"), [(1e5, False), (5, True)])
+def test_nothing_is_claimed_about_divisors_under_the_lowest_floor(weight, optimal):
+    """Taking b to 1e-12 costs about 10,000, and is an item that is not found."""
+    result = shrinking_divisor(1e-12, weight)
+    assert [(item.actions, item.optimal) for item in result.flipset] == [({"c": 1}, optimal)]
+    assert not result.complete and "give the divisor a min above 0" in result.reason
+
+
+@pytest.mark.parametrize("top", [2e4, 1e10])
+def test_a_loose_bound_on_a_divisor_changes_nothing(top):
+    features = {
+        "debt": real(0, 5000),
+        "income": real(0, top),
+        "dti": {"ratio": ["debt", "income"], "times": 100},
+    }
+    result = problem({"dti": -1}, features, "score >= -40").solve({"debt": 2000, "income": 3000})
+    assert plans(result) == [({"debt": 1200}, 800), ({"income": 5000}, 2000)] and result.complete
+
+
+@pytest.mark.parametrize("low", [0, 500])
+def test_a_short_fall_of_a_divisor_that_could_rise_a_millionfold(low):
+    features = {
+        "a": integer(-1, 2, weight=4000),
+        "b": real(low, 2e9),
+        "c": {"type": "boolean", "weight": 1000},
+    }
+    stated = problem({"q": 2000, "c": 5}, features | {"q": {"ratio": ["a", "b"]}}, "score >= 2.5")
+    assert stated.solve({"a": 2, "b": 2000, "c": 0}, items=1).cost == pytest.approx(400, rel=1e-9)
+
+
+@pytest.mark.parametrize(("cap", "first"), [(1e4, {"b": pytest.approx(0.001)}), (500, {"c": 1})])
+def test_a_capped_ratio_is_followed_up_to_its_cap(cap, first):
+    """min(1 / b, cap) must reach 1,000. Past the cap a smaller divisor gains nothing, so the list is complete."""
+    inputs = Input("q", Curve((cap,), (0.0, cap), (1.0, 0.0))), Input("c", Curve(slopes=(1000.0,)))
+    features = {"a": {"actionable": False}, "b": real(0, 2), "c": {"type": "boolean", "weight": 9}}
+    stated = flipsets.Problem(
+        Model(inputs, Additive()), features | {"q": {"ratio": ["a", "b"]}}, approve="score >= 1000", cost="l1"
+    )
+    result = stated.solve({"a": 1, "b": 1, "c": 0})
+    assert result.flipset[0].actions == first and result.flipset[0].optimal and result.complete

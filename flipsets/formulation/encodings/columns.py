@@ -12,6 +12,9 @@ from flipsets.formulation.structure import Structure
 
 #: A continuous piece's column runs from 0 to this, so that the solver's tolerance is small beside it.
 _SPAN = 2.0**14
+#: A divisor's row has coefficients as large as its range, and HiGHS's cuts lose solutions if others are a billion
+#: times smaller. So there a unit of a short piece's column is at least this share of the range, or the whole piece.
+_LEAST_STRIDE = 2.0**-20
 #: The most steps that one binary switches on, since it may miss 0 by the solver's tolerance.
 _MOST_STEPS = 2.0**20
 
@@ -102,10 +105,14 @@ class OptionColumns:
         self.owner = np.append(self.owner, owner)
 
     def _length(self, option: int) -> float:
-        options = self.options
-        if (grid := self.structure.variables[options.variable[option]].grid) is None:
+        """The upper bound of a piece's column."""
+        start, end = self.options.start[option], self.options.end[option]
+        variable = self.structure.variables[self.options.variable[option]]
+        if variable.grid:
+            return float(abs(variable.grid.nearest(end) - variable.grid.nearest(start)))
+        if not any(variable.index in divisor.support for divisor in self.structure.divisors):
             return _SPAN
-        return float(abs(grid.nearest(options.end[option]) - grid.nearest(options.start[option])))
+        return float(np.clip(abs(end - start) / (variable.move_unit * _LEAST_STRIDE), 1.0, _SPAN))
 
     def _add_distances(self, table: Floats, named: bool) -> None:
         """Each piece gets `0 <= distance <= length * binary`, in whole steps if its variable has a grid."""

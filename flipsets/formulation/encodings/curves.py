@@ -146,6 +146,18 @@ def piecewise_linear(
     return Enclosure(value, (x,), lambda at: float(curve(np.asarray(at))), np.union1d(low, high))
 
 
+def beyond(curve: Curve, x: Linear) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The `above` and `below` of a curve of x: past its last edge, it goes the way of its slope."""
+    edges = all_edges(curve)
+    if curve.function or (x.above and (edges >= x.high).any()) or (x.below and (edges <= x.low).any()):
+        return x.above + x.below, x.above + x.below
+    ways = [(curve.slopes[-1], x.above), (-curve.slopes[0], x.below)]
+    return (
+        tuple(binary for slope, binaries in ways if slope > 0 for binary in binaries),
+        tuple(binary for slope, binaries in ways if slope < 0 for binary in binaries),
+    )
+
+
 def _low_middle_high(curve: Curve, intervals: _Intervals) -> Floats:
     """A curve's values at both ends and the middle of each interval. Its formula there holds up to open ends."""
     (edges, offsets, slopes), (inside, low, high, _) = curve.arrays, intervals

@@ -1,7 +1,7 @@
 """From a node of the space to a linear expression: its tables, plus an encoding of each of its atoms."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,23 +17,37 @@ from flipsets.space.nodes import Apply, Node, Operation, Score
 _FEW_DIVISORS = 256  # values of a divisor that each get a breakpoint from the start
 
 
+@dataclass
+class Approximation:
+    """How closely an applicant's smooth curves and ratios are followed."""
+
+    #: Further breakpoints for each argument of each enclosure.
+    breakpoints: dict[Node, list[list[float]]] = field(default_factory=dict)
+    #: For each divisor, the least that it may be if it has no least positive value.
+    floors: dict[Node, float] = field(default_factory=dict)
+
+
 class Expressions:
     """Encodes each atom once, for actions that cost no more than `ceiling`.
 
-    `enclosures` are the atoms that are only approximated, and `breakpoints` refine them.
+    `enclosures` are the atoms that are only approximated. `floored` are the divisors that have a floor; with
+    `with_tails`, they can go under it.
     """
 
     def __init__(
         self,
         columns: OptionColumns,
-        breakpoints: Mapping[Node, list[list[float]]],
+        approximation: Approximation,
         ceiling: float,
         margin: float,
+        with_tails: bool,
     ) -> None:
         self.enclosures: dict[Node, curves.Enclosure] = {}
+        self.floored: list[Node] = []
         self._columns, self._builder = columns, columns.builder
         self._structure, self._options = columns.structure, columns.options
-        self._breakpoints, self._ceiling, self._margin = breakpoints, ceiling, margin
+        self._approximation, self._with_tails = approximation, with_tails
+        self._ceiling, self._margin = ceiling, margin
         self._linears: dict[Node, Linear] = {}
         self._atoms: dict[Node, Linear] = {}
 
@@ -61,8 +75,24 @@ class Expressions:
             encoded = self._encode(atom)
             if isinstance(encoded, curves.Enclosure):
                 self.enclosures[atom], encoded = encoded, encoded.value
-            self._atoms[atom] = encoded
+            self._atoms[atom] = self._with_unbounded_inputs(atom, encoded) if self._with_tails else encoded
         return self._atoms[atom]
+
+    def _with_unbounded_inputs(self, atom: Node, value: Linear) -> Linear:
+        """Where an input is unbounded, so is an atom: in both directions, unless it is a curve with a slope."""
+        if isinstance(atom, Apply) and not atom.curve.is_step:
+            above, below = curves.beyond(atom.curve, self.linear(atom.argument))
+            return replace(value, above=above, below=below)
+        unbounded = tuple(binary for x in self._inputs(atom) for binary in x.above + x.below)
+        return replace(value, above=value.above + unbounded, below=value.below + unbounded)
+
+    def _inputs(self, atom: Node) -> list[Linear]:
+        if ensemble := self._structure.ensembles.get(atom):
+            return [
+                x for cell in ensemble.cells if self._structure.form(cell).atoms for x in self._inputs(cell)
+            ]
+        ratio = as_ratio(atom.argument) if isinstance(atom, Apply) else None
+        return [self.linear(node) for node in (ratio or atom).children]
 
     def _encode(self, atom: Node) -> Linear | curves.Enclosure:
         match atom:
@@ -80,7 +110,7 @@ class Expressions:
         return self._trees(self._structure.ensembles[atom])
 
     def _further(self, atom: Node) -> list[list[float]]:
-        return self._breakpoints.get(atom, [[], []])
+        return self._approximation.breakpoints.get(atom, [[], []])
 
     def _steps(self, atom: Apply) -> Selection:
         if ratio := as_ratio(atom.argument):
@@ -93,9 +123,15 @@ class Expressions:
         return ratios.Parts(self.linear(top), self.linear(bottom), self.unit(top), self.unit(bottom))
 
     def _quotient(self, ratio: Operation) -> Linear | curves.Enclosure:
-        divisors, numerators = self._further(ratio)
-        divisors = [*divisors, *self._few_values(ratio.right)]
-        return ratios.mccormick(self._builder, self._parts(ratio), divisors, numerators, self._limits(ratio))
+        parts, (divisors, numerators) = self._parts(ratio), self._further(ratio)
+        breakpoints = [*divisors, *self._few_values(ratio.right)], numerators
+        limits, floor = self._limits(ratio), self._approximation.floors[ratio.right]
+        if parts.needs_floor:
+            self.floored.append(ratio.right)
+        tails_to = (
+            2 * self._structure.farthest_edge(ratio) if self._with_tails and parts.needs_floor else None
+        )
+        return ratios.mccormick(self._builder, parts, breakpoints, limits, floor, tails_to)
 
     def _few_values(self, node: Node) -> list[float]:
         """A node's values, if it is a short table."""

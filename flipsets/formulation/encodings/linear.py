@@ -16,7 +16,8 @@ NO_COLUMNS = np.zeros(0, np.int64)
 class Linear:
     """`constant + coefficients @ x[columns]`, from `low` to `high`, give or take `error`.
 
-    It is not a number if `constant` is not, or if one of the binaries `undefined` is 1.
+    It is not a number if `constant` is not, or if one of the binaries `undefined` is 1. If one of the binaries
+    `above` or `below` is 1, what it stands for may lie any distance above or below it.
     """
 
     constant: float
@@ -26,6 +27,8 @@ class Linear:
     high: float
     error: float = 0.0
     undefined: Ints = field(default_factory=lambda: NO_COLUMNS)
+    above: tuple[int, ...] = ()
+    below: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, constant: float) -> "Linear":
@@ -40,7 +43,7 @@ class Linear:
         return self.constant + float(self.coefficients @ solution[self.columns])
 
     def may_reach(self, least: float) -> bool:
-        return self.high + self.error >= least
+        return self.high + self.error >= least or bool(self.above)
 
 
 def combine(terms: Iterable[tuple[float, Linear]], constant: float = 0.0) -> Linear:
@@ -54,6 +57,8 @@ def combine(terms: Iterable[tuple[float, Linear]], constant: float = 0.0) -> Lin
         constant + sum(c * (term.high if c > 0 else term.low) for c, term in terms),
         sum(abs(c) * term.error for c, term in terms),
         np.concatenate([NO_COLUMNS, *(term.undefined for _, term in terms)]),
+        tuple(binary for c, term in terms if c for binary in (term.above if c > 0 else term.below)),
+        tuple(binary for c, term in terms if c for binary in (term.below if c > 0 else term.above)),
     )
 
 
@@ -100,6 +105,9 @@ class RowBuilder(MilpBuilder):
     def require(self, slack: Linear, least: float = 0.0, when: Linear | None = None, name: str = "") -> None:
         """Require `slack >= least`: always, or when a 0-1 expression is 1, by the smallest valid big M."""
         if when is None:
+            if slack.above:
+                excused = Linear.any_of(np.unique(slack.above))
+                slack = combine([(1, slack), (max(least - slack.low, 0.0), excused)])
             self.add_row(slack.columns, slack.coefficients, lower=least - slack.constant, name=name)
         elif (big_m := least - slack.low) > 0:
             self.require(combine([(1, slack), (-big_m, when)], big_m), least, name=name)

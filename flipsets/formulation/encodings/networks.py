@@ -47,13 +47,11 @@ class InputRegion:
         options, gains = self.options, weights @ self.tables
         best = options.per_variable(np.maximum, gains.max(axis=0)).sum(axis=1)
         if 0 < self.ceiling < np.inf:
-            for price in (
-                _MULTIPLIERS[:, None] * (best - gains[0][:, options.first].sum(axis=1)) / self.ceiling
-            ):
+            greatest_gain = best - gains[0][:, options.first].sum(axis=1)
+            for price in _MULTIPLIERS[:, None] * greatest_gain / self.ceiling:
                 net = (gains - price[:, None] * options.cost_bound[:, None]).max(axis=0)
-                best = np.minimum(
-                    best, options.per_variable(np.maximum, net).sum(axis=1) + price * self.ceiling
-                )
+                relaxed = options.per_variable(np.maximum, net).sum(axis=1) + price * self.ceiling
+                best = np.minimum(best, relaxed)
         bound: Floats = best + weights.clip(min=0) @ self.high + weights.clip(max=0) @ self.low
         return bound
 

@@ -38,8 +38,10 @@ class TreeInput(NamedTuple):
 
 @dataclass(frozen=True)
 class Choices:
-    """Binaries (*entries*) in groups, of each of which one is 1. Input i is in cell `cells[i, entry]` if
-    that entry of the group `source[i]` is chosen. A fixed input has the source -1, and its one cell throughout.
+    """Groups of binaries, called entries. In each group one entry is 1.
+
+    Input i lies in cell `cells[i, entry]` if that entry of the group `source[i]` is the one. A fixed input has the
+    source -1, and its one cell throughout.
     """
 
     group: Ints
