@@ -124,3 +124,13 @@ def test_a_capped_ratio_is_followed_up_to_its_cap(cap, first):
     )
     result = stated.solve({"a": 1, "b": 1, "c": 0})
     assert result.flipset[0].actions == first and result.flipset[0].optimal and result.complete
+
+
+def test_refinement_converges_for_a_ratio_inside_a_curve():
+    """3 * a / b must reach 6.5, on the first piece of a curve whose second is far away."""
+    curve = Curve((1e4 / 3,), (0.0, 3e4), (3.0, -6.0))
+    features = {"a": integer(-1, 2, weight=6), "b": real(0, 3000), "q": {"ratio": ["a", "b"]}}
+    model = Model((Input("q", curve),), Additive())
+    stated = flipsets.Problem(model, features, approve="score >= 6.5", cost="l1")
+    (item,) = stated.solve({"a": 2, "b": 3}, items=1).flipset
+    assert item.optimal and item.cost == pytest.approx(3 - 6 / 6.5, rel=1e-9)
