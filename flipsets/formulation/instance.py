@@ -22,6 +22,7 @@ from flipsets.space.nodes import Node
 
 #: Costs this close, relatively, are equal.
 TOLERANCE = 2e-10
+_FAR = (1e2, 1e4)  # multiples of a divisor's value today
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,14 @@ class Instance:
         self.floored: dict[Node, None] = {}
         self._options = options
         self._breakpoints: list[list[float]] = [[] for _ in structure.variables]
+        #: Whether a divisor's range is so wide that solvers lose accuracy near today's value. Its far part then has
+        #: pieces of its own, which a cost ceiling can drop.
+        self.has_loose_divisor = False
+        for k in structure.in_divisors:
+            today, variable = old[structure.variables[k].index], structure.variables[k]
+            if not structure.listed[k] and 0 < today * _FAR[-1] < variable.bounds[1]:
+                self._breakpoints[k] += [today * multiple for multiple in _FAR]
+                self.has_loose_divisor = True
 
     @property
     def all_options(self) -> OptionTable:

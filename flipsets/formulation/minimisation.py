@@ -24,6 +24,7 @@ T = TypeVar("T")
 #: Yields `own[variable, action]`; is sent which actions were accepted, and their printed values.
 Replaying = Generator[Floats, tuple[Bools, Floats], T]
 
+_COSTS = (Objective.TOTAL, Objective.PEAK)
 _DOUBT = 1e-6  # how far a solver's optimum may be above the incumbent before it is disbelieved
 _EXACT = 1e-14  # how far a solution may miss a row, relatively, and count as on it
 _LAST_DIGITS = 1e-9  # moves of this size, from an open edge, are too small for a solver to see
@@ -72,8 +73,7 @@ class _Minimisation:
         self.instance, self.goal = instance, goal
         self.structure, self.calls, self.repair = instance.structure, instance.calls, Repair(instance)
         self.warm_start: tuple[OptionTable, Ints] | None = None  # not yet replayed
-        is_cost = goal.objective in (Objective.TOTAL, Objective.PEAK)
-        self.trial_ceiling = self._first_ceiling(least) if is_cost else np.inf
+        self.trial_ceiling = self._first_ceiling(least) if goal.objective in _COSTS else np.inf
 
     @property
     def upper_bound(self) -> float:
@@ -102,6 +102,8 @@ class _Minimisation:
             if admits_incumbent:
                 raise self.calls.failure("called an action optimal, but a cheaper one exists")
             return True
+        if self.instance.has_loose_divisor and ceiling == np.inf and self.goal.objective in _COSTS:
+            return False  # confirm it under the incumbent's cost, without the far pieces
         is_global = min(bound, upper) <= ceiling + TOLERANCE * abs(ceiling)
         return is_global and (upper <= bound + TOLERANCE * abs(bound) or not changed)
 
@@ -196,12 +198,12 @@ class _Minimisation:
         if action is not None and (tries := self.repair.towards(action.own)):
             yield from self._offer(options, chosen, tries)
         refined = instance.refine_enclosures(model, solution)
-        is_cost = self.goal.objective is not Objective.SHORTFALL
-        if action is None or not (is_cost or refined or self._attains(model, action, bound)):
+        maximises_score = self.goal.objective is Objective.SHORTFALL
+        if action is None or (maximises_score and not refined and not self._attains(model, action, bound)):
             self.calls.rejected += not refined
             self.repair.reject(options, chosen, own, refined)
             return bound, True
-        if is_cost and options.is_ranged:
+        if not maximises_score and options.is_ranged:
             refined |= instance.refine_costs(options, chosen, action)
         return bound, refined
 

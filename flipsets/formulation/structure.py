@@ -144,6 +144,11 @@ class Structure:
     def divisors(self) -> set[Node]:
         return {ratio.right for form in self.forms for _, atom in form.atoms if (ratio := as_ratio(atom))}
 
+    @cached_property
+    def in_divisors(self) -> set[int]:
+        """The positions of the variables on which some divisor depends."""
+        return {self.position[column] for divisor in self.divisors for column in divisor.support}
+
     def farthest_edge(self, ratio: Node) -> float:
         """The greatest size of an edge of any sloped curve of a ratio."""
         atoms = (atom for form in self.forms for _, atom in form.atoms if isinstance(atom, Apply))

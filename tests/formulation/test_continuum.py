@@ -134,3 +134,16 @@ def test_refinement_converges_for_a_ratio_inside_a_curve():
     stated = flipsets.Problem(model, features, approve="score >= 6.5", cost="l1")
     (item,) = stated.solve({"a": 2, "b": 3}, items=1).flipset
     assert item.optimal and item.cost == pytest.approx(3 - 6 / 6.5, rel=1e-9)
+
+
+def test_an_optimum_under_a_loose_bound_is_confirmed_without_the_far_values():
+    """With a at 2, 400 / b - b / 2000 must reach -0.4, which is a quadratic."""
+    features = {
+        "a": integer(-1, 2, weight=0.1),
+        "b": real(0, 2e9, weight=1 / 2000),
+        "q": {"ratio": ["a", "b"]},
+    }
+    features["c"] = {"type": "boolean", "weight": 3}
+    stated = problem({"q": 200, "b": -1 / 2000, "c": 5}, features, "score >= -0.4")
+    result = stated.solve({"a": 1, "b": 2000, "c": 0}, items=1)
+    assert result.cost == pytest.approx(1.1 - (400 + math.sqrt(960_000)) / 2000, rel=1e-8)

@@ -110,7 +110,7 @@ class OptionColumns:
         variable = self.structure.variables[self.options.variable[option]]
         if variable.grid:
             return float(abs(variable.grid.nearest(end) - variable.grid.nearest(start)))
-        if not any(variable.index in divisor.support for divisor in self.structure.divisors):
+        if self.options.variable[option] not in self.structure.in_divisors:
             return _SPAN
         return float(np.clip(abs(end - start) / (variable.move_unit * _LEAST_STRIDE), 1.0, _SPAN))
 
