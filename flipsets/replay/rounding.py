@@ -30,23 +30,38 @@ def settle(problem: Problem, applicants: Applicants, owner: Ints, own: Floats) -
     away = _directions_of_moves(space, applicants, owner, own)
     best = _rounded(space, own, away, np.zeros(len(own)))
     nearest = replay(problem, applicants, owner, best)
-    if not len(failed := np.flatnonzero(~nearest.accepted & away.any(axis=0))):
+    counts = np.where(nearest.accepted, 0, np.count_nonzero(away, axis=0))
+    if not counts.any():
         return nearest
-    for shifts in _shifts(np.count_nonzero(away[:, failed], axis=0).max()):
-        # An action's n-th moved value takes the n-th shift.
-        order = (away[:, failed] != 0).cumsum(axis=0) - 1
-        trial = _rounded(space, own[:, failed], away[:, failed], np.take(shifts, order, mode="clip"))
-        accepted = replay(problem, applicants, owner[failed], trial).accepted
+    for count in np.unique(counts[counts > 0]).tolist():  # apart, so that no answer depends on its batch
+        items = np.flatnonzero(counts == count)
+        best[:, items] = _repaired(
+            problem, applicants.take(owner[items]), own[:, items], away[:, items], count
+        )
+    return replay(problem, applicants, owner, best)
+
+
+def _repaired(problem: Problem, people: Applicants, own: Floats, away: Floats, count: int) -> Floats:
+    """For one action a person, each with `count` values to round: an accepted rounding, or else the nearest."""
+    space, failed = problem.space, np.arange(len(people))
+    best = _rounded(space, own, away, np.zeros(len(own)))
+    order = (away != 0).cumsum(axis=0) - 1  # an action's n-th moved value takes the n-th shift
+    for shifts in _shifts(count):
+        trial = _rounded(
+            space, own[:, failed], away[:, failed], np.take(shifts, order[:, failed], mode="clip")
+        )
+        accepted = replay(problem, people, failed, trial).accepted
         best[:, failed[accepted]] = trial[:, accepted]
         if not len(failed := failed[~accepted]):
             break
     for item in failed.tolist():
-        old, moved = applicants.values[:, owner[item]], away[:, item] != 0
-        if len(tries := np.array([*_on_equalities(space, old, own[:, item], moved)])):
-            accepted = replay(problem, applicants, np.full(len(tries), owner[item]), tries.T).accepted
-            if accepted.any():
-                best[:, item] = tries[accepted.argmax()]
-    return replay(problem, applicants, owner, best)
+        tries = np.array([*_on_equalities(space, people.values[:, item], own[:, item], away[:, item] != 0)])
+        if (
+            len(tries)
+            and (accepted := replay(problem, people, np.full(len(tries), item), tries.T).accepted).any()
+        ):
+            best[:, item] = tries[accepted.argmax()]
+    return best
 
 
 def _directions_of_moves(space: Space, applicants: Applicants, owner: Ints, own: Floats) -> Floats:

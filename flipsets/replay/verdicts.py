@@ -71,7 +71,6 @@ def _meets_requirements(
         surely, possibly = after.holds(requirement)
         if model and model.original:
             noisy = within_noise(model, after, requirement)  # there the library has the last word
-            surely = surely & ~noisy
             possibly = library_approves(problem, model, people, after, possible & (possibly | noisy))
         possible &= possibly
         certain &= surely

@@ -80,12 +80,17 @@ class Evaluation:
     def _leaf(self, leaf: Leaf) -> Any:
         old = self.old[leaf.column]
         own = self.own.get(leaf.column, old)
-        if leaf.view in ("old", "own"):
-            return old if leaf.view == "old" else own
-        if leaf.view == "changed":
-            return ((own != old) & (own == own)).astype(float)
-        usable = self.columns[leaf.column].usable(old)
-        return usable.astype(float) if leaf.view == "usable" else np.where(usable, own - old, 0.0)
+        match leaf.view:
+            case "old":
+                return old
+            case "own":
+                return own
+            case "changed":
+                return ((own != old) & (own == own)).astype(float)
+            case "usable":
+                return self.columns[leaf.column].usable(old).astype(float)
+            case "action":
+                return np.where(self.columns[leaf.column].usable(old), own - old, 0.0)
 
     def _printed(self, argument: Node) -> Any:
         """The value without its float noise: 0.1 + 0.2 is 0.3."""
@@ -187,11 +192,11 @@ class Evaluation:
         holds = finite & (slack > 0 if row.strict else slack >= 0)
         if any(isinstance(atom, Score) and isinstance(atom.model.form, Trees) for _, atom in row.slack.terms):
             return holds, holds  # such a score is defined by its float arithmetic
-        near = finite & ~(np.abs(slack) > self.error(row.slack))
+        error = self.error(row.slack)
+        near = finite & ~(np.abs(slack) >= error)
         if not near.any():
             return holds, holds
-        error = self.error(row.slack)
-        tie = near & (_coincide(self.places(row.slack), error) | (error == 0))
+        tie = near & _coincide(self.places(row.slack), error)
         holds = np.where(tie, not row.strict, holds)
         return holds & (tie | ~near), holds | (near & ~tie)
 
@@ -219,7 +224,7 @@ class Evaluation:
 
     def _near_edge(self, node: Printed, edges: Floats) -> Any:
         value, error = self.value(node), self.error(node)
-        near = np.append(edges, np.nan)[edges.searchsorted(value - error)] <= value + error
+        near = np.append(edges, np.nan)[edges.searchsorted(value - error)] < value + error
         return near & ~self._is_exact(node) if near.any() else near
 
     def _is_exact(self, node: Printed) -> Any:
@@ -227,7 +232,7 @@ class Evaluation:
         places, error = decimal_places(self.value(node)), self.error(node)
         if isinstance(ratio := node.argument, Operation):  # compare the dividend with value * divisor
             places = np.maximum(places + self.places(ratio.right), self.places(ratio.left))
-            return _coincide(places, error * np.abs(self.value(ratio.right))) | (error == 0)
+            return _coincide(places, error * np.abs(self.value(ratio.right)))
         return _coincide(np.maximum(places, self.places(node)), error)
 
 

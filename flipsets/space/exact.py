@@ -102,7 +102,7 @@ def _score(model: Model, inputs: list[Any]) -> Any:
         return _rational(model.form(np.array([[_float_above(x)] for x in inputs]))[0])
     if any(isinstance(x, float) for x in inputs):
         return math.nan
-    rationals, units = np.vectorize(_rational, otypes=[object]), np.array(inputs)
+    rationals, units = np.vectorize(_rational), np.array(inputs)
     for depth, (weights, biases) in enumerate(model.form.layers):
         units = (np.maximum(units, 0) if depth else units) @ rationals(weights) + rationals(biases)
     return units[0]

@@ -134,9 +134,9 @@ class Score(Node):
         return self.inputs
 
 
-def constant(value: float | Fraction) -> Constant:
+def constant(value: float) -> Constant:
     """A float means its shortest decimal."""
-    return Constant(value if isinstance(value, Fraction) else Fraction(repr(float(value))))
+    return Constant(Fraction(repr(float(value))))
 
 
 ZERO, ONE = constant(0), constant(1)

@@ -36,12 +36,17 @@ def at_least(left: Node, right: Node, strict: bool = False) -> Row:
 
 
 def _compare(left: Node, operator: str, right: Node) -> Clause:
-    if operator == "==":
-        return ((at_least(left, right), at_least(right, left)),)
-    if operator == "!=":
-        return (at_least(left, right, True),), (at_least(right, left, True),)
-    high, low = (left, right) if ">" in operator else (right, left)
-    return ((at_least(high, low, "=" not in operator),),)
+    strict = operator in (">", "<", "!=")
+    above, below = at_least(left, right, strict), at_least(right, left, strict)
+    clauses: dict[str, Clause] = {
+        ">=": ((above,),),
+        ">": ((above,),),
+        "<=": ((below,),),
+        "<": ((below,),),
+        "==": ((above, below),),
+        "!=": ((above,), (below,)),
+    }
+    return clauses[operator]
 
 
 def _sides(values: Values, comparison: Comparison, negate: bool = False) -> tuple[Node, str, Node]:
@@ -55,7 +60,7 @@ def _sides(values: Values, comparison: Comparison, negate: bool = False) -> tupl
     if operator in ("==", "!="):
         is_level = Apply(level_curve({level: 1.0}, 0.0, float("nan")), value)
         return (is_level, ">=", ONE) if operator == "==" else (is_level, "<=", ZERO)
-    if feature.type != "ordinal" or not feature.has_text_levels or right not in (feature.values or ()):
+    if feature.type != "ordinal" or right not in (feature.values or ()):
         raise ProblemError(
             f"only the text levels of an ordinal have an order; compare {left.name} with == or !="
         )

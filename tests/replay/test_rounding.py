@@ -9,6 +9,8 @@ from flipsets.replay import settle
 from tests.examples import integer, problem, real
 from tests.replay.support import run, with_model
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 
 @pytest.mark.parametrize(
     ("approve", "today", "proposed", "printed"),
@@ -117,3 +119,41 @@ def test_settle_solves_for_one_side_of_an_equality(kind, names, rate):
     assert refused is None
     assert Fraction(repr(found["x"])) == Fraction(repr(rate)) * Fraction(repr(found["y"]))
     assert found["y"] == pytest.approx(13 / 7, rel=1e-6)
+
+
+def test_settle_does_the_same_for_an_action_in_any_batch():
+    rules = [{"require": "a != 0.5"}, {"require": "a != 0.500000000001"}, {"require": "a != 0.499999999999"}]
+    rules += [{"require": f"{name} != 0.5"} for name in "bcd"] + [{"require": "d <= 0.5"}]
+    stated = problem(dict.fromkeys("abcd", 1), dict.fromkeys("abcd", real(0, 9)), rules=rules)
+    row, halves = dict.fromkeys("abcd", 0), [dict.fromkeys(names, 0.5) for names in ("a", "bd", "cd", "bc")]
+    actions = [*halves, dict.fromkeys("bcd", 0.5) | {"a": 1}]
+    alone = [settled(stated, row, action)[0] for action in actions]
+    assert settled(stated, row, *actions) == alone
+    assert None not in alone
+
+
+def test_settle_rounds_back_only_if_it_must():
+    rules = [{"when": "x >= 0.5", "require": "x + y >= 1.000000000002"}]
+    stated = problem({"x": 1, "y": 1}, {"x": real(0, 9), "y": real(0, 9)}, rules=rules)
+    assert settled(stated, {"x": 0, "y": 0}, {"x": 0.5, "y": 0.5}) == [[0.5, 0.500000000002]]
+
+
+@pytest.mark.parametrize(("rate", "y"), [(0.373, 1.857142857), (0.3733, 1.85714286), (0.37337, 1.8571429)])
+def test_an_equality_costs_as_few_digits_as_it_needs(rate, y):
+    """x has twelve digits, so a longer rate leaves fewer for y."""
+    features, rules = dict.fromkeys("xyz", real(0, 9)), [{"require": f"x == {rate} * y"}]
+    stated, row = problem(dict.fromkeys("xyz", 1), features, rules=rules), dict.fromkeys("xyz", 0)
+    ((x, found, _),) = settled(stated, row, {"x": rate * 13 / 7, "y": 13 / 7, "z": 1})
+    assert Fraction(repr(x)) == Fraction(repr(rate)) * Fraction(repr(found))
+    assert abs(found - 13 / 7) <= 1.001 * abs(y - 13 / 7)
+
+
+@pytest.mark.parametrize(("y", "excess"), [(1, 1.000003), (1e-9, 1.5)])
+def test_settle_mends_no_more_than_rounding(y, excess):
+    stated = problem({"x": 1, "y": 1}, dict.fromkeys("xy", real(0, 9)), rules=[{"require": "x == y"}])
+    assert settled(stated, {"x": 0, "y": 0}, {"x": excess * y, "y": y}) == [None]
+
+
+def test_an_equality_that_its_pivot_cannot_move_gives_no_warning():
+    stated = problem(dict.fromkeys("xyz", 1), dict.fromkeys("xyz", real(0, 9)), rules=[{"require": "x == 5"}])
+    assert settled(stated, dict.fromkeys("xyz", 0), {"x": 1, "y": 1}) == [None]

@@ -159,6 +159,7 @@ def test_a_rule_that_needs_a_missing_value_is_skipped_or_the_row_invalid(term, e
     features, rule = {"x": SMALL, "z": SMALL | {"special": [-9]} | entry}, {"require": f"x >= 3 + {term}"}
     row = {"x": 0, "z": lacking}
     assert bool(today(ruled(rule, features), row).faults) == needed
+    assert verdicts(ruled(rule, features), {"x": 0, "z": None}, {"x": 2}) == [False]
     stated = ruled(rule | {"if_missing": "skip"}, features)
     assert not today(stated, row).faults
     assert verdicts(stated, row, {"x": 2}, {"x": 3}) == [needed, True]
@@ -169,6 +170,7 @@ def test_a_rule_on_a_ratio_needs_both_its_parts():
     features = {"x": SMALL, "y": SMALL, "q": {"ratio": ["x", "y"]}}
     for text in ("q >= 9", "change(q) >= 9"):
         for row in ({"x": None, "y": 1}, {"x": 1, "y": None}):
+            assert not today(ruled({"require": text}, features), {"x": 1, "y": 1}).faults
             assert "needs a value" in today(ruled({"require": text}, features), row).faults[0]
             assert verdicts(ruled({"require": text, "if_missing": "skip"}, features), row, {}) == [True]
 
@@ -313,6 +315,7 @@ def test_a_ratio_of_a_missing_part_is_missing(row):
     )
     found = run(stated, row, {})
     assert (found.accepted.item(), found.items.score.item()) == (True, 5)
+    assert run(stated, {"x": 1, "y": 2}, {"x": 3}).items.score.item() == 1.5
     assert Certifier not in stated.cache
 
 
@@ -360,7 +363,7 @@ def test_what_a_tree_reads(curve, expected):
     ],
 )
 def test_robustness(sign, robust, loss):
-    features, approve = dict.fromkeys("xy", integer(-4, 4)), f"score {'>=' if sign > 0 else '<='} 2"
+    features, approve = dict.fromkeys("xy", real(-4, 4, step=0.5)), f"score {'>=' if sign > 0 else '<='} 2"
     stated = problem({"x": 2, "y": -3}, features, approve, intercept=1, robust=robust)
     assert_accepts(stated, {"x": 0, "y": 0}, lambda x, y: sign * (2 * x - 3 * y - 1) >= loss(x, y))
     assert not today(stated, {"x": 2, "y": 1}).denied.item()
@@ -392,6 +395,11 @@ RATIO = {"x": SMALL, "y": SMALL, "q": {"ratio": ["x", "y"]}}
         ({"g": CATEGORY}, {"rules": [{"require": 'g >= "mid"'}]}, "have an order"),
         ({"g": CATEGORY | {"type": "ordinal"}}, {"rules": [{"require": 'g >= "top"'}]}, "have an order"),
         ({"x": {"type": "ordinal", "values": [1, 2]}}, {"rules": [{"require": 'x >= "1"'}]}, "have an order"),
+        (
+            {"g": {"type": "ordinal", "actionable": False}},
+            {"rules": [{"require": 'g >= "1"'}]},
+            "have an order",
+        ),
         ({"x": SMALL}, {"rules": [{"require": 'x == "mid"'}]}, "x holds numbers"),
         (
             {"g": CATEGORY, "x": SMALL},
@@ -443,3 +451,57 @@ def test_a_continuous_feature_may_be_limited_but_not_curved():
         Model((Input("x"), Input("y", Curve(function="sqrt"))), Additive()), features, "score >= 1.5"
     )
     assert verdicts(stated, {"x": 0, "y": 0}, {"y": 2}, {"y": 3}) == [False, True]
+
+
+def test_every_value_of_a_rule_is_needed():
+    stated = ruled({"require": "old(z) + 1 / old(w) >= action(x)"}, {"x": SMALL})
+    faults = [today(stated, {"x": 0, "z": z, "w": w}).faults[0][:6] for z, w in ((None, 1), (1, None))]
+    assert faults == ["z is m", "w is m"]
+
+
+@pytest.mark.parametrize("divisor", ["old(z)", "(0 * old(z))", "(0 * 1)"])
+def test_a_rule_that_only_divides(divisor):
+    stated = ruled({"require": f"action(x) <= old(z) / {divisor}"}, {"x": SMALL})
+    assert "divides by zero" in today(stated, {"x": 0, "z": 0}).faults[0]
+
+
+def test_with_no_horizon_a_drift_needs_nothing():
+    assert not today(indifferent({"x": SMALL | {"drift": "old(z)"}}), {"x": 0, "z": None}).faults
+
+
+def test_an_effect_with_no_rate_approves_nothing():
+    stated = problem({"y": 1}, {"x": SMALL}, effects=[{"source": "x", "target": "y", "per_unit": "old(z)"}])
+    assert verdicts(stated, {"x": 0, "y": 1, "z": None}, {"x": 1}) == [False]
+
+
+def test_no_wrong_level_is_worse_than_another():
+    stated = ruled({"require": 'g == "high"', "if_broken": "no_worse"}, {"g": CATEGORY})
+    assert_accepts(stated, {"g": "mid"}, lambda g: True)
+    assert_accepts(stated, {"g": "high"}, lambda g: g == "high")
+
+
+def test_an_ordinal_enters_arithmetic_by_rank():
+    stated = ruled({"require": "action(g) <= 1"}, {"g": CATEGORY | {"type": "ordinal"}})
+    assert_accepts(stated, {"g": "low"}, lambda g: g != "high")
+
+
+def test_an_effect_cannot_break_an_encoding():
+    effects = [{"source": "x", "target": "a", "per_unit": 1}]
+    stated = indifferent({"x": SMALL, "b": BOOLEAN}, "a", rules=[{"one_hot": ["a", "b"]}], effects=effects)
+    assert_accepts(stated, {"x": 0, "a": 0, "b": 1}, lambda x, b: x + b == 1)
+    assert today(stated, {"x": 0, "a": 0, "b": 1}).broken == {}
+
+
+def test_a_rule_on_what_a_structural_effect_adds():
+    effects, rules = (
+        [{"source": "x", "target": "y", "per_unit": 1}],
+        [{"require": "change(y) - action(y) >= 2"}],
+    )
+    stated = indifferent({"x": SMALL, "y": SMALL}, effects=effects, rules=rules, interventions="structural")
+    assert_accepts(stated, {"x": 0, "y": 0}, lambda x, y: x >= 2 and y == 0)
+
+
+def test_a_missing_value_has_no_coefficient_to_doubt():
+    model = Model((Input("x"), Input("y", Curve(missing=0.0))), Additive())
+    stated = with_model(model, {"x": SMALL}, "score >= 2").replace(robust={"coefficients": {"y": 1}})
+    assert_accepts(stated, {"x": 0, "y": None}, lambda x: x >= 2)

@@ -17,6 +17,8 @@ from flipsets.triage import triage
 from tests.examples import integer, problem, real
 from tests.replay.support import above, assert_accepts, below, bins, run, stump, today, verdicts, with_model
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 ORDINAL = {"type": "ordinal", "values": [30, 10, 40, 20]}
 FILLED = real(0, 5, step=1, when_missing={"to": 7.5, "cost": 2}, special=[-9])
 
@@ -335,3 +337,17 @@ def test_a_score_that_floats_define_is_shown_as_it_is():
 def test_a_tree_at_its_cutoff_needs_no_checker():
     model = replace(stump(0.5), form=replace(stump(0.5).form, divisor=3.0))
     assert_accepts(with_model(model, {"y": integer(0, 2)}, f"score >= {1 / 3}"), {"y": 0}, lambda y: y > 0)
+
+
+def test_a_ratio_clear_of_the_edge_is_denied_today():
+    assert [today(ratio_model(bins(0.5)), {"x": x, "z": 3}).denied.item() for x in (1, 2)] == [True, False]
+
+
+def test_a_network_reads_a_ratio():
+    network = Network(((np.ones((1, 1)), np.zeros(1)),) * 2)
+    stated = ratio_model(Model((Input("y", Curve(missing=0.0)),), network))
+    assert verdicts(stated, {"x": 0, "z": 3}, {"x": 2}, {"x": 3}) == [False, True]
+
+
+def test_a_value_on_a_threshold_needs_no_checker():
+    assert_accepts(with_model(stump(1.0), {"y": integer(0, 2)}, "score >= 1"), {"y": 0}, lambda y: y > 1)

@@ -75,3 +75,7 @@ def test_other_differences_stay_as_they_are(sign):
 def test_printable(value, options, printed, sign):
     options = options | {"shift": sign * options.get("shift", 0)} if "shift" in options else options
     assert printable(np.array([sign * value]), **options).item() == sign * printed
+
+
+def test_zero_is_printed_without_a_sign():
+    assert repr(printable(np.array([-1e-30]), -0.0).item()) == "0.0"

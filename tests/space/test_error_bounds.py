@@ -14,14 +14,14 @@ import numpy as np
 import pytest
 
 from flipsets.applicants import Column
-from flipsets.models import Curve, Input, Model, Network
+from flipsets.models import UNDEFINED, Curve, Input, Model, Network
 from flipsets.space import Evaluation
 from flipsets.space.exact import exact_value
 from flipsets.space.nodes import Apply, Leaf, Node, Operation, Printed, Score, Sum, constant
 
 UNIT = Fraction(1, 2**53)
-OLD = [1000.1, 1000.3, -0.7, 1e-9 / 3, -1e6 / 7, 0.0]
-OWN = [1000.2, -1000.3, -0.7000001, 5.0, -1e6 / 7, 0.3]
+OLD = [1000.1, 1000.3, -0.7, 1e-9 / 3, -1e6 / 7, 0.0, 1000.1]
+OWN = [1000.2, -1000.3, -0.7000001, 5.0, -1e6 / 7, 0.3, 1001.1]
 OPERATORS = {"*": operator.mul, "/": operator.truediv, "min": min, "max": max, "otherwise": lambda a, b: a}
 
 
@@ -128,12 +128,15 @@ def test_the_bound_covers_the_worst_rounding(kind, depth):
 
 
 def test_the_bound_covers_what_printing_rounds_away():
-    rng = random.Random(0)
+    layers = (np.array([[1.0], [0.0]]), np.zeros(1)), (np.ones((1, 1)), np.zeros(1))
+    rng, first_input = random.Random(0), Model((Input("a"), Input("b")), Network(layers))
     for _ in range(100):
         (node, ball), floats = total(rng, 0), evaluation()
         with np.errstate(all="ignore"):
             printed = Printed(node)
-            assert abs(Fraction(float(floats.value(printed))) - ball.exact) <= floats.error(printed)
+            for each in (printed, Score(first_input, (printed, constant(0)))):
+                exact = ball.exact if each is printed else max(ball.exact, 0)
+                assert abs(Fraction(float(floats.value(each))) - exact) <= floats.error(each)
 
 
 def test_a_divisor_within_its_error_of_zero_has_no_bound():
@@ -142,3 +145,22 @@ def test_a_divisor_within_its_error_of_zero_has_no_bound():
     for sign in (1, -1):
         divisor = Sum(tuple((constant(sign * c), constant(x)) for c, x in terms))
         assert evaluation().error(Operation("/", constant(1), divisor)) == math.inf
+
+
+def test_a_bend_between_the_float_and_the_exact_value():
+    """0.1 is on the slope. Its float, 0.10000000000002, is on the level part beyond."""
+    tenth, bend = Sum(((constant(1), constant(1000.1)), (constant(-1), constant(1000)))), 0.10000000000001
+    node, floats = Apply(Curve((bend,), (0.0, bend), (1.0, 0.0)), tenth), evaluation()
+    assert 0 < floats.value(node) - 0.1 <= floats.error(node)
+
+
+def test_an_offset_that_cancels_a_logarithm_keeps_its_rounding():
+    node = Apply(Curve(offsets=(-690.775527898,), function="log"), constant(1e300))
+    assert evaluation().error(node) >= 2 * 690 * UNIT
+
+
+def test_what_floats_hold_exactly_has_no_error():
+    absent = Apply(Curve(offsets=(UNDEFINED,), missing=0.0), Leaf("old", 0))
+    floats = Evaluation([Column("x")], np.array([math.nan]))
+    nothing = Leaf("action", 0), Operation("otherwise", Leaf("old", 0), constant(0)), absent
+    assert [floats.error(node) for node in nothing] == [0, 0, 0]

@@ -10,13 +10,27 @@ from flipsets.applicants import Column
 from flipsets.models import Curve, Input, Model, Network
 from flipsets.space import Evaluation
 from flipsets.space.exact import exact_value, holds_exactly
-from flipsets.space.nodes import ONE, ZERO, Apply, Leaf, Operation, Requirement, Row, Score, constant, linear
+from flipsets.space.nodes import (
+    ONE,
+    ZERO,
+    Apply,
+    Constant,
+    Leaf,
+    Operation,
+    Requirement,
+    Row,
+    Score,
+    constant,
+    linear,
+)
 from tests.replay.support import stump
 
 X, COLUMNS = Leaf("old", 0), [Column("x")]
 SUM = linear([(1, X), (0.2, ONE)])  # 0.3 at x = 0.1, but above that in floats
 BINS = Curve((0.3,), (1.0, 2.0), (0.0, 0.0), missing=7.0)
-NETWORK = Model((Input("x"),), Network(((np.ones((1, 1)), np.zeros(1)),) * 2))
+NETWORK = Model(
+    (Input("x"), Input("y")), Network(((np.ones((2, 1)), np.zeros(1)), (np.ones((1, 1)), np.zeros(1))))
+)
 REJECTED = Apply(Curve(), X)
 
 
@@ -34,6 +48,7 @@ REJECTED = Apply(Curve(), X)
         (Operation("/", ZERO, X), 2, 0),
         (Operation("*", X, ZERO), 2, 0),
         (Leaf("action", 0), math.nan, 0),
+        (Constant(Fraction(1, 3)), 0, Fraction(1, 3)),
         (Score(stump(0.3), (SUM,)), 0.1, 0),
         (Score(stump(0.3), (linear([(1, X), (0.3, ONE)]),)), 1e-30, 1),
         (Score(stump(0.3), (X,)), math.nan, 1),
@@ -54,7 +69,7 @@ def test_values(node, x, expected):
         Operation("max", constant(-1), Operation("min", REJECTED, ONE)),
         Operation("/", ONE, ZERO),
         Score(stump(0.3), (REJECTED,)),
-        Score(NETWORK, (linear([(-1, X)]),)),
+        Score(NETWORK, (X, ONE)),
     ],
 )
 def test_what_is_no_number_fails_either_way(node):

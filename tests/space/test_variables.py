@@ -113,8 +113,8 @@ def test_snapping(entry, value, snapped):
 @pytest.mark.parametrize(
     ("start", "step", "size", "index"),
     [
-        (Fraction(-(2**53) - 1, 10), Fraction(1, 10), 9, 0),
-        (Fraction(2**53 - 5, 10), Fraction(3, 10), 1, 2),
+        (Fraction(-(2**53) - 1, 3), Fraction(1, 3), 9, 0),
+        (Fraction(2**53 - 1, 3), Fraction(1, 3), 1, 2),
         (Fraction(1, 10**23), Fraction(2, 10**23), 9, 0),
         (Fraction(1, 4), Fraction(1, 10), 9, 3),
     ],
@@ -122,6 +122,7 @@ def test_snapping(entry, value, snapped):
 def test_a_grid_value_is_the_nearest_float(start, step, size, index):
     found = Grid(start, step, size).at(np.array([index, math.nan]))
     np.testing.assert_array_equal(found, [float(start + index * step), math.nan])
+    assert not len(Grid(start, step, size).at(np.zeros(0)))
 
 
 @pytest.mark.parametrize(
