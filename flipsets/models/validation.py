@@ -7,7 +7,7 @@ import numpy as np
 from flipsets import limits
 from flipsets.errors import ModelError
 from flipsets.limits import check_limit
-from flipsets.models.forms import Additive, Network, Nodes, Trees
+from flipsets.models.forms import Additive, Form, Network, Nodes, Trees
 from flipsets.models.inputs import FUNCTIONS, UNDEFINED, Curve, Levels
 from flipsets.models.model import Model
 
@@ -24,7 +24,7 @@ def checked(model: Model) -> Model:
         place, transform = f"feature {item.feature!r}", item.transform
         same = kinds.setdefault(item.feature, type(transform)) is type(transform)
         _require(same, f"{place} is read both as a number and as text")
-        _check_transform(place, transform, in_tree=isinstance(form, Trees))
+        _check_transform(place, transform, form)
     if isinstance(form, Trees):
         check_nodes(form.nodes, len(model.inputs))
         _require(1 <= form.divisor < LARGEST, "the divisor is below 1")
@@ -66,7 +66,8 @@ def check_nodes(nodes: Nodes, inputs: int) -> None:
     _require(reached == count, "a node is part of a cycle")
 
 
-def _check_transform(place: str, transform: Curve | Levels, in_tree: bool) -> None:
+def _check_transform(place: str, transform: Curve | Levels, form: Form) -> None:
+    in_tree = isinstance(form, Trees)
     if isinstance(transform, Levels):
         check_limit(f"levels of {place}", len(transform.values), limits.LEVELS)
         results = [*transform.values.values(), transform.other]
@@ -79,7 +80,8 @@ def _check_transform(place: str, transform: Curve | Levels, in_tree: bool) -> No
         _require(bool((abs(slopes) < LARGEST).all()), f"{place} has a slope that is not finite")
         _require(all(map(math.isfinite, transform.codes)), f"{place} has a code that is not finite")
         _require(transform.function in (None, *FUNCTIONS), f"{place} has an unknown function")
-        blurs = transform.is_step and 0 < transform.blur < LARGEST and not in_tree
+        # Only in an additive model is the highest bin near an edge always the highest score.
+        blurs = transform.is_step and 0 < transform.blur < LARGEST and isinstance(form, Additive)
         _require(transform.blur == 0 or blurs, f"{place} has a blur that does not apply")
         identity = transform.is_affine and (offsets[0], slopes[0]) == (0, 1)
         _require(not in_tree or identity or transform.is_step, f"{place} must reach trees as is, or in steps")
