@@ -122,7 +122,7 @@ def _check_meaning(model: Model) -> None:
             known = isinstance(model.form, Additive) and 0 <= part.input < len(model.inputs)
             fits = known and type(part.code) is type(model.inputs[part.input].transform)
             _require(fits and abs(part.baseline) < LARGEST, "a reason code fits no input")
-            _check_transform("a reason code", part.code, in_tree=False)
+            _check_transform("a reason code", part.code, form=Additive())
 
 
 def _require(holds: bool, fault: str) -> None:
