@@ -18,8 +18,8 @@ from benchmarks.results import Seconds, Share, Times
 from flipsets.batch import Batch, verify
 from flipsets.problem import Problem
 from flipsets.results import Status
+from flipsets.solving.triage import triage
 from flipsets.tables import read_applicants
-from flipsets.triage import triage
 
 T = TypeVar("T")
 

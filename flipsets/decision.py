@@ -2,15 +2,16 @@
 
 import math
 import re
-import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, cast
 
+import numpy as np
 from pydantic import Field, WithJsonSchema
 
 from flipsets.actions.expressions import parse_comparison
 from flipsets.errors import FlipsetsError, ProblemError, suggest
+from flipsets.floats import above, last_alike
 from flipsets.models import Additive, Curve, Link, Model, Quantity, Trees
 from flipsets.spec import NonNegative, Spec
 
@@ -139,21 +140,11 @@ def _invert(link: Link, probability: Cutoff, float_score: bool) -> Cutoff:
     sign = probability.sign * (1 if link(_FARTHEST) >= link(-_FARTHEST) else -1)
     if not float_score and link == Link(link.kind) and link(0.0) == probability.value:
         return Cutoff(sign, 0.0, probability.strict)  # logit(1/2) is exactly 0
-    return Cutoff(sign, sign * first_float(lambda score: approved(sign * score)), strict=False)
-
-
-def first_float(holds: Callable[[float], bool]) -> float:
-    """The least float64 at which a rising condition holds, by bisection on the bits."""
-
-    def number(rank: int) -> float:
-        return math.copysign(struct.unpack("d", struct.pack("q", abs(rank)))[0], rank)
-
-    high: int = struct.unpack("q", struct.pack("d", _FARTHEST))[0]
-    low = -high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if holds(number(middle)) else (middle, high)
-    return number(high)
+    first = -_FARTHEST
+    if not approved(sign * first):
+        ends = np.array([-_FARTHEST]), np.array([_FARTHEST])
+        (first,) = last_alike(lambda scores: np.array([approved(sign * scores[0])]), *ends)
+    return Cutoff(sign, sign * float(above(first)), strict=False)
 
 
 def check_box(robust: Robust, models: Sequence[Model]) -> None:

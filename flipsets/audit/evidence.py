@@ -12,7 +12,7 @@ from flipsets.batch import Run, Solved
 from flipsets.errors import DataError
 from flipsets.problem import Problem
 from flipsets.results import STATUSES
-from flipsets.triage import triage
+from flipsets.solving.triage import triage
 
 
 class Evidence:

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from flipsets.formulation import formulate
     from flipsets.solvers import write_milp
-    from flipsets.triage import triage
+    from flipsets.solving.triage import triage
 
     problem = stated_problem(arguments)
     today = triage(problem, chosen_row(arguments, problem))

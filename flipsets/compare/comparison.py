@@ -19,18 +19,18 @@ from flipsets.compare.measuring import Measured, measure
 from flipsets.compare.profile import profile_svg
 from flipsets.compare.summary import Summary, summarise, table
 from flipsets.compare.trials import Verdict, cross_examine
-from flipsets.enumeration import SEARCH
 from flipsets.errors import DataError, ProblemError
 from flipsets.options import Options
 from flipsets.problem import Problem
 from flipsets.report.text import plural, visible
 from flipsets.solvers import get_solver, split_specs
 from flipsets.solving import check_options, solve_rows
+from flipsets.solving.enumeration import SEARCH
+from flipsets.solving.triage import triage
 from flipsets.tables.convert import join_applicants
 from flipsets.tables.guard import guard
 from flipsets.tables.source import Source
 from flipsets.tables.table import Reading
-from flipsets.triage import triage
 
 FILES = ("comparison.json", "summary.txt", "summary.csv", "trials.csv", "profile.svg")
 _SHOWN = 5  # wrong claims and failures, under the table

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from flipsets.enumeration import FALLBACK
+from flipsets.answers import Answers
 from flipsets.options import Cuts, Options
 from flipsets.problem import Problem
 from flipsets.replay import action_of
-from flipsets.results import STATUSES, Answers, Status
+from flipsets.results import STATUSES, Status
+from flipsets.solving.enumeration import FALLBACK
 
 #: Costs this close, relatively, are equal. A continuous optimum is itself only good to 1e-9.
 TOLERANCE = 1e-8

@@ -13,11 +13,11 @@ import numpy as np
 
 from flipsets.applicants import Applicants, Cell
 from flipsets.engine import End
-from flipsets.enumeration import enumerate_items
 from flipsets.explanations.elastic import Elastic, ElasticProblem, Minimise
 from flipsets.options import Options
 from flipsets.problem import Problem
 from flipsets.replay import action_of
+from flipsets.solving.enumeration import enumerate_items
 
 Action = dict[str, Cell]
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from flipsets.arrays import Floats, Ints
 from flipsets.errors import ModelError
+from flipsets.floats import ALWAYS, below
 from flipsets.loaders.columns import Column, combine
-from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.pieces import IDENTITY, results, step_curve
 from flipsets.models import UNDEFINED, Additive, Curve, Input, Levels, Model, Network, Nodes, Trees
 from flipsets.models.forms import join_trees

@@ -14,7 +14,7 @@ import numpy as np
 
 from flipsets.arrays import Floats
 from flipsets.errors import ModelError
-from flipsets.loaders.floats import ALWAYS, above, before_float32, below, last_alike
+from flipsets.floats import ALWAYS, above, before_float32, below, last_alike
 from flipsets.loaders.pieces import IDENTITY, cuts, inside, pieces_at, step_curve, tidy_curve
 from flipsets.models import UNDEFINED, Curve, Levels
 

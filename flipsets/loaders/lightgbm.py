@@ -15,9 +15,9 @@ import numpy as np
 
 from flipsets import limits
 from flipsets.errors import ModelError
+from flipsets.floats import ALWAYS, below
 from flipsets.loaders.assembly import SplitColumns, Tree, codes_in_bitset, ensemble, tree_model
 from flipsets.loaders.columns import Column
-from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.options import Options
 from flipsets.models import MORE_LIKELY, Link, Model, Quantity
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from flipsets.errors import ModelError
+from flipsets.floats import above, below
 from flipsets.loaders.assembly import additive_model
 from flipsets.loaders.columns import Column
-from flipsets.loaders.floats import above, below
 from flipsets.loaders.pieces import IDENTITY, inside, step_curve
 from flipsets.models import UNDEFINED, Classes, Levels, Link, Model, Quantity
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flipsets.errors import ModelError
+from flipsets.floats import above
 from flipsets.loaders.columns import Raw
-from flipsets.loaders.floats import above
 from flipsets.models import UNDEFINED, Additive, Levels, Model, Quantity, Trees
 from flipsets.models.model import Columns
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from flipsets.arrays import Floats
-from flipsets.loaders.floats import above, below
+from flipsets.floats import above, below
 from flipsets.models import Curve, Levels
 
 IDENTITY = Curve(missing=math.nan)

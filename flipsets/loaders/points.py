@@ -11,8 +11,8 @@ from typing import Any
 
 from flipsets import limits
 from flipsets.errors import ModelError, suggest
+from flipsets.floats import below
 from flipsets.loaders.bins import Dialect, Interval, Kind, is_number, parse_bin
-from flipsets.loaders.floats import below
 from flipsets.loaders.options import Options
 from flipsets.loaders.pieces import step_curve
 from flipsets.loaders.points_csv import Row, read_rows

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from flipsets.errors import ModelError
+from flipsets.floats import ALWAYS, before_float32
 from flipsets.loaders.assembly import (
     SplitColumns,
     Tree,
@@ -20,7 +21,6 @@ from flipsets.loaders.assembly import (
     tree_model,
 )
 from flipsets.loaders.columns import Column
-from flipsets.loaders.floats import ALWAYS, before_float32
 from flipsets.loaders.sklearn_steps import encode
 from flipsets.models import MORE_LIKELY, Classes, Levels, Link, Model, Quantity
 

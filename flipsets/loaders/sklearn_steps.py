@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.utils import get_tags
 
 from flipsets.errors import ModelError
+from flipsets.floats import before_float32, below
 from flipsets.loaders.columns import REACH, Column, Operation
-from flipsets.loaders.floats import before_float32, below
 from flipsets.loaders.pieces import step_curve
 from flipsets.loaders.tracing import Traced, operate, trace
 from flipsets.loaders.wrappers import package_of

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from flipsets.errors import ModelError
+from flipsets.floats import below
 from flipsets.loaders.columns import Column
-from flipsets.loaders.floats import below
 from flipsets.loaders.pieces import step_curve
 from flipsets.models import UNDEFINED, Curve
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flipsets.errors import ModelError
-from flipsets.loaders.floats import last_alike
+from flipsets.floats import last_alike
 from flipsets.models import MORE_LIKELY, Additive, Classes, Link, Model
 
 

@@ -15,9 +15,9 @@ import numpy as np
 from flipsets import limits
 from flipsets.compiled import kernel
 from flipsets.errors import ModelError
+from flipsets.floats import before_float32, below
 from flipsets.loaders.assembly import SplitColumns, Tree, additive_model, ensemble, tree_model
 from flipsets.loaders.columns import Column, Raw
-from flipsets.loaders.floats import before_float32, below
 from flipsets.loaders.options import Options
 from flipsets.models import MORE_LIKELY, UNDEFINED, Classes, Link, Model, Quantity
 

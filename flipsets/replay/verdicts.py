@@ -9,12 +9,12 @@ from itertools import zip_longest
 
 import numpy as np
 
+from flipsets.answers import Items
 from flipsets.applicants import Applicants, Cell
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.models import Additive
 from flipsets.problem import Problem
 from flipsets.replay.library import library_approves, within_noise
-from flipsets.results import Items
 from flipsets.space import Evaluation, Space
 from flipsets.space.decimals import printable, round_above, subtract
 from flipsets.space.evaluation import EPSILON

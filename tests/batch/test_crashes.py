@@ -24,7 +24,7 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 class Hook:
     def find_spec(self, name, path, target=None):
-        if name != "flipsets.enumeration":
+        if name != "flipsets.solving.enumeration":
             return None
         spec = PathFinder.find_spec(name, path)
         load = spec.loader.exec_module

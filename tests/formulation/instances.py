@@ -12,8 +12,8 @@ from flipsets.errors import ProblemError
 from flipsets.models import UNDEFINED, Additive, Curve, Input, Model, Network, Trees
 from flipsets.models.forms import join_trees
 from flipsets.replay import replay
+from flipsets.solving.triage import triage
 from flipsets.space import Evaluation
-from flipsets.triage import triage
 from tests.oracle import COSTS
 
 FORMS = ("curves", "trees", "network", "two_models")

@@ -6,8 +6,8 @@ import pickle
 import numpy as np
 import pandas as pd
 
+from flipsets.floats import above, below
 from flipsets.loaders import load_model
-from flipsets.loaders.floats import above, below
 from flipsets.loaders.original import probe_rows, quietly
 from flipsets.models import Levels, Trees
 from flipsets.models.storage import model_from_json, model_to_json

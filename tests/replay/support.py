@@ -10,8 +10,8 @@ from flipsets.certificates import Certifier
 from flipsets.models import Additive, Curve, Input, Model, Trees
 from flipsets.models.forms import join_trees
 from flipsets.replay import replay
+from flipsets.solving.triage import triage
 from flipsets.tables import one_applicant
-from flipsets.triage import triage
 
 
 def run(stated, row, *actions, check=replay):

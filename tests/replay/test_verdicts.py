@@ -12,8 +12,8 @@ import flipsets
 from flipsets.certificates import Certifier
 from flipsets.models import Additive, Curve, Input, Model, Network
 from flipsets.replay import action_of, replay
+from flipsets.solving.triage import triage
 from flipsets.tables import one_applicant
-from flipsets.triage import triage
 from tests.examples import integer, problem, real
 from tests.replay.support import above, assert_accepts, below, bins, run, stump, today, verdicts, with_model
 

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from flipsets.answers import Answers, Items
 from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Ints
 from flipsets.problem import Problem
-from flipsets.results import Answers, Items, Status
+from flipsets.results import Status
 from flipsets.tables.convert import join_applicants
 
 T = TypeVar("T")

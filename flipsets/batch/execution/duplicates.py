@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from flipsets.answers import Answers
 from flipsets.applicants import Applicants
 from flipsets.arrays import Ints
 from flipsets.batch.execution.answers import join, take, take_applicants
-from flipsets.results import Answers
 
 
 class Distinct:

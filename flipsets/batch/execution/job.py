@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets import solving
+from flipsets.answers import Answers
 from flipsets.applicants import Applicants
 from flipsets.batch.execution.answers import join, take_applicants, unanswered
 from flipsets.errors import FlipsetsError
 from flipsets.options import Options
 from flipsets.problem import Problem
-from flipsets.results import Answers
 
 #: Failing rows are split so many ways. Each level may cost the start of a process, so halves would be slow.
 _PARTS = 16

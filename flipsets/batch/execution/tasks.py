@@ -12,13 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from flipsets.answers import Answers
 from flipsets.applicants import Applicants
 from flipsets.arrays import Ints
 from flipsets.batch.execution.answers import take_applicants
 from flipsets.batch.execution.duplicates import Distinct
 from flipsets.batch.execution.job import Job, Timed
 from flipsets.batch.execution.pools import Pool
-from flipsets.results import Answers
 from flipsets.space import Evaluation
 from flipsets.tables.source import Block
 

@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from flipsets.answers import Answers
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.problem import Problem
-from flipsets.results import STATUSES, Answers, Status
+from flipsets.results import STATUSES, Status
 from flipsets.tables.convert import as_text
 
 TableName = Literal["results", "flipsets", "applicants"]

@@ -12,8 +12,8 @@ from flipsets.models import Trees
 from flipsets.problem import Problem
 from flipsets.replay import within_noise
 from flipsets.results import Status
+from flipsets.solving.triage import triage
 from flipsets.space import Evaluation
-from flipsets.triage import triage
 
 
 class _WalkedTrees(Trees):

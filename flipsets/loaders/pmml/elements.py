@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from xml.etree.ElementTree import Element
 
 from flipsets.errors import ModelError
-from flipsets.loaders.floats import below
+from flipsets.floats import below
 
 
 def unsupported(what: str) -> ModelError:

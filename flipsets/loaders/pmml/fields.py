@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from flipsets.errors import ModelError
+from flipsets.floats import below
 from flipsets.loaders.columns import Column, Raw
-from flipsets.loaders.floats import below
 from flipsets.loaders.pieces import step_curve
 from flipsets.loaders.pmml.elements import array, interval, number, outline, parts, table_column, unsupported
 from flipsets.loaders.tracing import operate

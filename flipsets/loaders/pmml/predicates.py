@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from flipsets.floats import ALWAYS, below
 from flipsets.loaders.columns import Column, combine
-from flipsets.loaders.floats import ALWAYS, below
 from flipsets.loaders.pieces import step_curve
 from flipsets.loaders.pmml.elements import array, parts, unsupported
 from flipsets.loaders.pmml.fields import Fields

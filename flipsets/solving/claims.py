@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flipsets.answers import Answers
 from flipsets.applicants import Applicants, Cell
 from flipsets.arrays import Floats, Ints
 from flipsets.engine import End
-from flipsets.enumeration import Enumerated, best_reachable
 from flipsets.options import Options
 from flipsets.problem import Problem
 from flipsets.replay import action_of
-from flipsets.results import Answers, Status
+from flipsets.results import Status
+from flipsets.solving.enumeration import Enumerated
+from flipsets.solving.reachable import best_reachable
 
 if TYPE_CHECKING:
-    from flipsets.certificates import Certifier
+    from flipsets.certificates.certifying import Certifier, Record, Unproved
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Claims:
         seconds = self.options.time_limit
         return {"effort": self.options.effort, "deadline": seconds and time.monotonic() + seconds}
 
-    def _enter(self, row: int, record: Any, claim: str) -> bool:
+    def _enter(self, row: int, record: "Record | Unproved", claim: str) -> bool:
         """Keep a certificate, or say why there is none."""
         place = int(self.rows[row])
         if isinstance(record, dict):
@@ -90,9 +92,8 @@ class Claims:
         for place, action in enumerate(actions):
             if items.optimal[first + place]:
                 record = self._prover.cheapest(applicant, actions[:place], action, cuts, **limits)
-                self.answers.items.optimal[first + place] = self._enter(
-                    row, record, f"item {place + 1} is cheapest"
-                )
+                proved = self._enter(row, record, f"item {place + 1} is cheapest")
+                self.answers.items.optimal[first + place] = proved
         if self.answers.complete[self.rows[row]]:
             record = self._prover.complete(applicant, actions, cuts, **limits)
             self.answers.complete[self.rows[row]] = self._enter(row, record, "the flipset is complete")

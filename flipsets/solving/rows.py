@@ -5,18 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from flipsets.answers import Answers, Items
 from flipsets.applicants import Applicants
 from flipsets.arrays import Ints
-from flipsets.claims import Claims
 from flipsets.engine import End
-from flipsets.enumeration import Enumerated, best_reachable, enumerate_items
 from flipsets.errors import ProblemError
 from flipsets.options import Cuts, Options
 from flipsets.problem import Problem
-from flipsets.results import Answers, Items, Result, Status
-from flipsets.triage import triage
-
-__all__ = ["best_reachable", "check_options", "solve_one", "solve_rows"]
+from flipsets.results import Result, Status
+from flipsets.solving.claims import Claims
+from flipsets.solving.enumeration import Enumerated, enumerate_items
+from flipsets.solving.triage import Triage, triage
 
 _LIMITS = {
     End.WORK_LIMIT: "the work limit was reached; raise effort",
@@ -43,29 +42,44 @@ def check_options(problem: Problem, options: Options) -> None:
 def solve_one(problem: Problem, applicant: Any, **options: Any) -> Result:
     from flipsets.tables import one_applicant
 
-    return solve_rows(problem, one_applicant(applicant, problem.columns), Options.of(**options)).result(
-        problem, 0
-    )
+    answers = solve_rows(problem, one_applicant(applicant, problem.columns), Options.of(**options))
+    return answers.result(problem, 0)
 
 
 def solve_rows(problem: Problem, applicants: Applicants, options: Options) -> Answers:
     """Every row's answer. A row's answer does not depend on the others. Threads may call this at once."""
     check_options(problem, options)
-    today, count = triage(problem, applicants), len(applicants)
-    status = np.full(count, Status.APPROVED.code)
-    status[list(today.faults)] = Status.INVALID.code
-    complete, timed_out = np.zeros((2, count), bool)
-    engine, nodes = np.zeros((2, count), np.int64)
-    answers = Answers(
-        today.applicants, status, today.score, complete, timed_out, engine, [""], nodes, Items.none(problem),
-        today.failed, today.broken, today.frozen, today.faults, {},
-    )  # fmt: skip
+    today = triage(problem, applicants)
+    answers = _before_solving(problem, today)
     if len(rows := np.flatnonzero(today.denied)):
         denied = today.applicants.take(rows)
         found = enumerate_items(problem, denied, options)
         _enter(answers, rows, found)
         Claims(problem, denied, options, found, answers, rows).settle()
     return answers
+
+
+def _before_solving(problem: Problem, today: Triage) -> Answers:
+    """Every row is approved or invalid, until a denied one is entered."""
+    count = len(today.applicants)
+    status = np.full(count, Status.APPROVED.code)
+    status[list(today.faults)] = Status.INVALID.code
+    return Answers(
+        today.applicants,
+        status,
+        today.score,
+        complete=np.zeros(count, bool),
+        timed_out=np.zeros(count, bool),
+        engine=np.zeros(count, np.int64),
+        engines=[""],
+        nodes=np.zeros(count, np.int64),
+        items=Items.none(problem),
+        failed=today.failed,
+        broken=today.broken,
+        frozen=today.frozen,
+        reasons=today.faults,
+        certificates={},
+    )
 
 
 def _enter(answers: Answers, rows: Ints, found: Enumerated) -> None:

@@ -108,11 +108,8 @@ class _Faults:
             if feature.ratio:
                 j = self._index(feature.ratio[1])
                 divisor = self.applicants.values[j]
-                self._flag(
-                    self.problem.columns[j].usable(divisor) & (divisor <= 0),
-                    [j],
-                    f"the ratio {name} needs it above 0",
-                )
+                wrong = self.problem.columns[j].usable(divisor) & (divisor <= 0)
+                self._flag(wrong, [j], f"the ratio {name} needs it above 0")
 
     def _check_model_inputs(self) -> None:
         for model, nodes in zip(self.problem.models, self.problem.space.inputs, strict=True):
@@ -126,28 +123,18 @@ class _Faults:
         for j, column in enumerate(self.problem.columns):
             if (feature := self.problem.actions[column.name]).type == "ordinal":
                 values = self.applicants.values[j]
-                self._flag(
-                    column.usable(values) & np.isnan(rank(feature, values)), [j], "not one of its levels"
-                )
+                wrong = column.usable(values) & np.isnan(rank(feature, values))
+                self._flag(wrong, [j], "not one of its levels")
 
     def _check_needs(self) -> None:
-        columns, values = self.problem.columns, self.applicants.values
         for need in self.problem.space.needs:
-            applies = (
-                True
-                if need.unless_frozen is None
-                else columns[need.unless_frozen].usable(values[need.unless_frozen])
-            )
+            applies = self._usable([] if need.unless_frozen is None else [need.unless_frozen])
             for j in need.columns:
-                self._flag(applies & ~columns[j].usable(values[j]), [j], f"{need.title} needs a value")
+                self._flag(applies & ~self._usable([j]), [j], f"{need.title} needs a value")
             for amount in need.amounts:
                 read = sorted(amount.reads)
-                usable = np.all([columns[j].usable(values[j]) for j in read], axis=0)
-                self._flag(
-                    applies & usable & ~np.isfinite(self.today.value(amount)),
-                    read,
-                    f"{need.title} divides by zero",
-                )
+                wrong = applies & self._usable(read) & ~np.isfinite(self.today.value(amount))
+                self._flag(wrong, read, f"{need.title} divides by zero")
 
     def _check_encodings(self) -> None:
         rules = [each for each in self.problem.space.requirements if each.kind == "rule"]
@@ -155,8 +142,9 @@ class _Faults:
             if rule.kind in ENCODINGS:
                 members = [self._index(name) for name in rule.members]
                 values = self.applicants.values[members]
-                usable = np.all(
-                    [self.problem.columns[j].usable(x) for j, x in zip(members, values, strict=True)], axis=0
-                )
                 wrong = ((values != 0) & (values != 1)).any(axis=0) | ~self.today.holds(requirement)[1]
-                self._flag(usable & wrong, members, f"this breaks the {rule.kind} encoding")
+                self._flag(self._usable(members) & wrong, members, f"this breaks the {rule.kind} encoding")
+
+    def _usable(self, columns: list[int]) -> Any:
+        """Where none of these is missing or a special code."""
+        return np.all([self.problem.columns[j].usable(self.applicants.values[j]) for j in columns], axis=0)
