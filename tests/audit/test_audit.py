@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flipsets import ActionSet, FlipsetsError, Problem, linear_model, solving
+from flipsets import ActionSet, FlipsetsError, Problem, linear_model
 from flipsets.audit import Audit
 from flipsets.audit.groups import levels_of
 from flipsets.report import write_report
+from flipsets.solving import rows
 from tests.audit.cases import PEOPLE, problem, solved, undecide
 
 
@@ -135,12 +136,12 @@ def test_other_cutoffs(audit):
 
 
 def test_a_row_that_broke_its_solver_is_not_solved_again(monkeypatch, tmp_path):
-    def fragile(problem, denied, options, sound=solving.enumerate_items):
+    def fragile(problem, denied, options, sound=rows.enumerate_items):
         if (denied.values[0] == 8).any():
             raise ZeroDivisionError
         return sound(problem, denied, options)
 
-    monkeypatch.setattr(solving, "enumerate_items", fragile)
+    monkeypatch.setattr(rows, "enumerate_items", fragile)
     audit = Audit(solved())
     assert audit.cutoffs(values=[10, 13]).select("recourse", "none_found").rows() == [(2, 1), (3, 1)]
     assert write_report(audit, tmp_path / "report.html").exists()
