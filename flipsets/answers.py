@@ -1,14 +1,15 @@
 """Many applicants' answers, in columns. A `Result` is made from them only when it is asked for."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.results import STATUSES, Change, Flipset, Item, Result
+from flipsets.engine import End
+from flipsets.results import STATUSES, Change, Flipset, Item, Result, Status
 
 if TYPE_CHECKING:
     from flipsets.certificates import Certificate
@@ -71,6 +72,7 @@ class Answers:
     applicants: Applicants  # with today's ratios filled in
     status: Ints  # an index into `STATUSES`
     score: Floats
+    end: Ints  # an `End`: what the engine said, whether or not that was then proved
     complete: Bools
     timed_out: Bools
     engine: Ints  # an index into `engines`
@@ -78,15 +80,27 @@ class Answers:
     nodes: Ints
     items: Items
     #: Sparse columns: name -> where it applies. See `Result`.
-    failed: dict[str, Bools]
-    broken: dict[str, Bools]
-    frozen: dict[str, Bools]
-    reasons: dict[int, str]
+    failed: dict[str, Bools] = field(default_factory=dict)
+    broken: dict[str, Bools] = field(default_factory=dict)
+    frozen: dict[str, Bools] = field(default_factory=dict)
+    reasons: dict[int, str] = field(default_factory=dict)
+    #: Why a row's claim has no certificate.
+    unproved: dict[int, End] = field(default_factory=dict)
     #: Each row's certificates as JSON, without the problem: of infeasibility, or those that `prove` adds.
-    certificates: dict[int, list[dict[str, Any]]]
+    certificates: dict[int, list[dict[str, Any]]] = field(default_factory=dict)
     build_seconds: float = 0.0
     solve_seconds: float = 0.0
     rejected: int = 0  # an engine's answers that failed the exact replay
+
+    @classmethod
+    def blank(cls, problem: "Problem", applicants: Applicants, status: Status) -> "Answers":
+        """Rows with one status, no score and no items."""
+        rows = len(applicants)
+        (end, engine, nodes), (complete, timed_out) = np.zeros((3, rows), np.int64), np.zeros((2, rows), bool)
+        statuses, scores = np.full(rows, status.code), np.full(rows, np.nan)
+        return cls(
+            applicants, statuses, scores, end, complete, timed_out, engine, [""], nodes, Items.none(problem)
+        )
 
     def __len__(self) -> int:
         return len(self.status)

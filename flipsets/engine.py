@@ -16,7 +16,10 @@ class End(IntEnum):
     EXHAUSTED = 1  # it claims that no further item exists
     WORK_LIMIT = 2
     TIME_LIMIT = 3
-    FAILED = 4  # see `Proposals.reasons`
+    FAILED = 4  # for this and what follows, see `Proposals.reasons`
+    BAD_ACTION = 5  # it gave an action that is not allowed or not approved, and could not go on
+    FALSE_INFEASIBLE = 6  # it said that no action, or no further item, exists, but one does
+    FALSE_OPTIMAL = 7  # it called an action cheapest, but one is cheaper
 
 
 @dataclass

@@ -8,13 +8,18 @@ import numpy as np
 
 from flipsets.arrays import Floats
 from flipsets.solvers.milp import Milp
-from flipsets.solvers.protocol import NO_LIMITS, Limits, Outcome, Solver, Stop, failure
+from flipsets.solvers.protocol import NO_LIMITS, Limits, Outcome, Refuted, Solver, Stop, failure
 from flipsets.solvers.scaling import scaled
 
 # Wider than the solvers' own tolerances: this tells a solution from a non-solution, and proves nothing.
 _TOLERANCE = 1e-6
 # Narrower than theirs, or a start that just misses a row would beat the true optimum.
 _START_TOLERANCE = 1e-12
+_EVIDENCE = {
+    Refuted.SOLUTION: "gave no feasible solution",
+    Refuted.INFEASIBILITY: "there is a solution",
+    Refuted.OPTIMALITY: "a cheaper solution exists",
+}
 
 
 @dataclass(frozen=True)
@@ -61,10 +66,9 @@ def _tie(cutoff: float) -> float:
     return _TOLERANCE + 1e-9 * abs(cutoff)
 
 
-def _refuted(outcome: Outcome, why: str) -> Outcome:
-    return replace(
-        outcome, stop=Stop.FAILED, raw_status=f"said {outcome.stop}, but {why} ({outcome.raw_status})"
-    )
+def _refuted(outcome: Outcome, claim: Refuted) -> Outcome:
+    status = f"said {outcome.stop}, but {_EVIDENCE[claim]} ({outcome.raw_status})"
+    return replace(outcome, stop=Stop.FAILED, raw_status=status, refuted=claim)
 
 
 def _with_checked_values(milp: Milp, claim: Outcome, cutoff: float) -> Outcome:
@@ -78,7 +82,7 @@ def _with_checked_values(milp: Milp, claim: Outcome, cutoff: float) -> Outcome:
     if stop is not Stop.OPTIMAL:
         return empty
     if values is None:
-        return _refuted(empty, "gave no feasible solution")
+        return _refuted(empty, Refuted.SOLUTION)
     return replace(
         empty, stop=Stop.GAP_LIMIT if -inf < claim.bound < cutoff - 2 * _tie(cutoff) else Stop.CUTOFF
     )
@@ -91,9 +95,9 @@ def _against_start(milp: Milp, outcome: Outcome, start: Floats) -> Outcome:
         return outcome
     is_worse = outcome.objective - objective > _TOLERANCE * (1 + abs(objective))
     if outcome.stop in (Stop.INFEASIBLE, Stop.CUTOFF):
-        outcome = _refuted(outcome, "there is a solution")
+        outcome = _refuted(outcome, Refuted.INFEASIBILITY)
     elif outcome.stop is Stop.OPTIMAL and is_worse and not -inf < outcome.bound <= objective + _TOLERANCE:
-        outcome = _refuted(outcome, "a cheaper solution exists")
+        outcome = _refuted(outcome, Refuted.OPTIMALITY)
     return replace(outcome, values=start, objective=objective)
 
 

@@ -51,6 +51,14 @@ class Stop(StrEnum):
     FAILED = "failed"
 
 
+class Refuted(StrEnum):
+    """Which of a solver's claims a check showed to be false."""
+
+    SOLUTION = "solution"
+    INFEASIBILITY = "infeasibility"
+    OPTIMALITY = "optimality"
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """Why the solver stopped and, apart from that, the incumbent (`values`) if there is one.
@@ -65,6 +73,7 @@ class Outcome:
     nodes: int = 0
     raw_status: str = ""
     seconds: float = 0.0
+    refuted: Refuted | None = None  # the stop is then `FAILED`
 
 
 @runtime_checkable

@@ -2,7 +2,7 @@
 
 solve           the entry points, `solve_many` and `solve_to_folder`
 request         their options, and the `input_checks` that come before any solving
-execution/      rows to answers, on threads, on `processes` or on a cluster
+execution/      rows to answers, on threads, on processes or on a cluster
 output/         answers to tables, in memory or in a run folder
 verification/   a run folder, checked again with no solver
 """

@@ -13,11 +13,11 @@ from flipsets.batch.input_checks import refuse_duplicate_ids, refuse_other_score
 from flipsets.batch.output import files
 from flipsets.batch.output.manifest import rows_hash
 from flipsets.batch.output.tables import Tabulated
-from flipsets.batch.processes import all_cores
 from flipsets.batch.progress import Report, progress_bar
 from flipsets.errors import DataError, ProblemError, suggest
 from flipsets.options import Options
 from flipsets.problem import Problem
+from flipsets.processes import all_cores
 from flipsets.results import STATUSES
 from flipsets.solving import check_options
 from flipsets.tables.source import Source

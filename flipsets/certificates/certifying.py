@@ -29,6 +29,7 @@ class Unproved:
     reason: str
     action: dict[str, Cell] | None = None
     timed_out: bool = False
+    at_limit: bool = False  # on time or on work
 
 
 def certifier(problem: "Problem") -> "Certifier":
@@ -160,7 +161,7 @@ class Certifier:
                 return Unproved("approval depends on the model's rounding noise or on its blurred edges")
             return Unproved("an approved action refutes the claim", action)
         except Stopped as stop:
-            return Unproved(stop.reason, timed_out=stop.timed_out)
+            return Unproved(stop.reason, timed_out=stop.timed_out, at_limit=stop.at_limit)
         except (Rejected, *MALFORMED) as error:
             return Unproved(describe(error))
         fault = self.check_record(record)

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from flipsets.batch import verify
-    from flipsets.batch.processes import all_cores
+    from flipsets.processes import all_cores
 
     return announce(verify(arguments.folder, all_cores() if arguments.workers is None else arguments.workers))
 

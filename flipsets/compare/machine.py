@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from flipsets.batch.output.manifest import library_versions
-from flipsets.batch.processes import all_cores
+from flipsets.processes import all_cores
 
 
 def machine() -> dict[str, str]:

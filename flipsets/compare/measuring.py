@@ -10,13 +10,13 @@ from time import monotonic, perf_counter
 
 from flipsets.applicants import Applicants
 from flipsets.batch.execution.job import Job
-from flipsets.batch.processes import Crash, Worker, pickled
 from flipsets.certificates import certifier
 from flipsets.compare.trials import Trial, Verdict, trial_of
 from flipsets.errors import FlipsetsError
 from flipsets.options import Options
 from flipsets.problem import Problem
-from flipsets.solvers.isolated import START_SECONDS, close_workers
+from flipsets.processes import START_SECONDS, Crash, Worker, pickled
+from flipsets.solvers.isolated import close_workers
 from flipsets.solving import best_reachable, solve_rows
 
 #: The rows are solved once more, in one call, if one by one they took less than this.

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from flipsets.answers import Answers
+from flipsets.engine import End
 from flipsets.options import Cuts, Options
 from flipsets.problem import Problem
 from flipsets.replay import action_of
@@ -29,18 +30,12 @@ class Verdict(StrEnum):
         return self in (Verdict.BAD_ACTION, Verdict.FALSE_INFEASIBLE, Verdict.FALSE_OPTIMAL)
 
 
-#: The engine refutes some claims by itself, and says so in the row's reason.
-_REASONS = {
-    "failed the exact replay": Verdict.BAD_ACTION,
-    "gave no feasible solution": Verdict.BAD_ACTION,
-    "held exactly": Verdict.BAD_ACTION,
-    "is cheapest is false": Verdict.FALSE_OPTIMAL,
-    "but a cheaper": Verdict.FALSE_OPTIMAL,
-    " is false": Verdict.FALSE_INFEASIBLE,
-    "an approved action exists": Verdict.FALSE_INFEASIBLE,
-    "but there is a solution": Verdict.FALSE_INFEASIBLE,
-    " failed": Verdict.FAILED,
-    "limit": Verdict.LIMIT,
+_VERDICTS = {
+    End.WORK_LIMIT: Verdict.LIMIT,
+    End.TIME_LIMIT: Verdict.LIMIT,
+    End.BAD_ACTION: Verdict.BAD_ACTION,
+    End.FALSE_INFEASIBLE: Verdict.FALSE_INFEASIBLE,
+    End.FALSE_OPTIMAL: Verdict.FALSE_OPTIMAL,
 }
 
 
@@ -83,8 +78,7 @@ def trial_of(problem: Problem, answers: Answers, options: Options, seconds: floa
     if (complete or len(found) == options.items) and all(item.optimal for item in found):
         verdict = Verdict.SOLVED
     else:
-        unexplained = Verdict.LIMIT if answers.timed_out[0] else Verdict.FAILED
-        verdict = next((kind for words, kind in _REASONS.items() if words in reason), unexplained)
+        verdict = _VERDICTS.get(answers.unproved.get(0, End(answers.end[0])), Verdict.FAILED)
     engine = answers.engines[answers.engine[0]]
     return Trial(
         verdict,
@@ -92,7 +86,7 @@ def trial_of(problem: Problem, answers: Answers, options: Options, seconds: floa
         reason,
         status,
         tuple(found),
-        exhausted=complete or "that no action exists" in reason,
+        exhausted=bool(answers.end[0] == End.EXHAUSTED),
         engine=engine,
         handed_over=options.uses_search and engine == FALLBACK,
         build_seconds=answers.build_seconds,

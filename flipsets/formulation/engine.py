@@ -121,7 +121,7 @@ def _record(proposals: Proposals, row: int, listing: Listing, calls: SolverCalls
     proposals.end[row], proposals.nodes[row] = listing.end, calls.nodes
     proposals.solve_seconds += calls.solve_seconds
     proposals.rejected += calls.rejected
-    if listing.end is End.FAILED:
+    if listing.end >= End.FAILED:
         proposals.reasons[row] = listing.reason
     if calls.verdict and not listing.items:
         proposals.verdicts[row] = calls.verdict

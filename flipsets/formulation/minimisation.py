@@ -45,7 +45,7 @@ def minimise(instance: Instance, goal: Goal, least: float = 0.0) -> Replaying[No
                 return
         raise Stopped(End.WORK_LIMIT, "no solution held exactly")
     except Stopped as stopped:
-        if stopped.end is not End.FAILED and instance.structure.has_score_atom:
+        if stopped.end < End.FAILED and instance.structure.has_score_atom:
             yield from minimisation.offer_warm_start()
         raise
 
@@ -100,7 +100,9 @@ class _Minimisation:
             return False
         if bound > upper + _DOUBT * (abs(upper) + _DOUBT * np.abs(model.milp.cost).max(initial=0)):
             if admits_incumbent:
-                raise self.calls.failure("called an action optimal, but a cheaper one exists")
+                raise self.calls.failure(
+                    End.FALSE_OPTIMAL, "called an action optimal, but a cheaper one exists"
+                )
             return True
         if self.instance.has_loose_divisor and ceiling == np.inf and self.goal.objective in _COSTS:
             return False  # confirm it under the incumbent's cost, without the far pieces
@@ -179,7 +181,7 @@ class _Minimisation:
             return False
         if admits_incumbent and (incumbent := self.instance.incumbent) and incumbent.size > _LAST_DIGITS:
             self.instance.incumbent = None
-            raise self.calls.failure(f"said {stop}, but an approved action exists")
+            raise self.calls.failure(End.FALSE_INFEASIBLE, f"said {stop}, but an approved action exists")
         return True
 
     def _examine(self, model: RecourseMilp, solution: Floats, bound: float) -> Replaying[tuple[float, bool]]:

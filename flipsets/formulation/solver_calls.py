@@ -11,6 +11,7 @@ from flipsets.arrays import Floats
 from flipsets.engine import End
 from flipsets.options import Options
 from flipsets.solvers import Limits, Milp, Outcome, Solver, Stop
+from flipsets.solvers.protocol import Refuted
 
 #: The default limit on work per row. A node counts as its MILP's coefficients, plus a fixed part.
 _WORK, _NODE_WORK = 4e8, 2_000
@@ -18,6 +19,12 @@ _SECONDS_OF_EFFORT = 10.0
 #: Of each inequality, for a second opinion: more than a solver's tolerance, less than a margin.
 _WIDENING = 1e-8
 _LIMITS = {Stop.TIME_LIMIT: End.TIME_LIMIT, Stop.WORK_LIMIT: End.WORK_LIMIT, Stop.GAP_LIMIT: End.WORK_LIMIT}
+_FAILURES = {
+    None: End.FAILED,
+    Refuted.SOLUTION: End.BAD_ACTION,
+    Refuted.INFEASIBILITY: End.FALSE_INFEASIBLE,
+    Refuted.OPTIMALITY: End.FALSE_OPTIMAL,
+}
 
 
 class Stopped(Exception):
@@ -69,7 +76,7 @@ class SolverCalls:
         verdict = {"solver": self.solver.name, "status": outcome.raw_status}
         self.verdict = verdict if outcome.stop is Stop.INFEASIBLE else None
         if outcome.stop in (Stop.FAILED, Stop.UNBOUNDED):
-            raise self.failure(f"failed: {outcome.raw_status or outcome.stop}")
+            raise self.failure(_FAILURES[outcome.refuted], f"failed: {outcome.raw_status or outcome.stop}")
         if outcome.values is None or (start is not None and np.array_equal(outcome.values, start)):
             self.check_limits(outcome)
         return outcome
@@ -98,8 +105,8 @@ class SolverCalls:
                 _LIMITS[outcome.stop], f"{self.solver.name} stopped at its {outcome.stop.replace('_', ' ')}"
             )
 
-    def failure(self, what: str) -> Stopped:
-        return Stopped(End.FAILED, f"{self.solver.name} {what}")
+    def failure(self, end: End, what: str) -> Stopped:
+        return Stopped(end, f"{self.solver.name} {what}")
 
 
 def _room(milp: Milp) -> Floats:

@@ -38,7 +38,7 @@ class Claims:
         for row in self._without_items.tolist():
             best, verdict = partial(self._best_action, row), self.found.verdicts.get(row)
             record = self._prover.infeasible(self.denied.row(row), best, verdict, **self._limits())
-            if self._enter(row, record, "no action exists"):
+            if self._enter(row, record, "no action exists", End.FALSE_INFEASIBLE):
                 self.answers.status[self.rows[row]] = Status.INFEASIBLE.code
                 self.answers.complete[self.rows[row]] = True
         for row in np.unique(self.found.items.owner).tolist() if self.options.prove else ():
@@ -71,7 +71,7 @@ class Claims:
         seconds = self.options.time_limit
         return {"effort": self.options.effort, "deadline": seconds and time.monotonic() + seconds}
 
-    def _enter(self, row: int, record: "Record | Unproved", claim: str) -> bool:
+    def _enter(self, row: int, record: "Record | Unproved", claim: str, if_false: End) -> bool:
         """Keep a certificate, or say why there is none."""
         place = int(self.rows[row])
         if isinstance(record, dict):
@@ -80,6 +80,8 @@ class Claims:
         engine = self.found.engines[self.found.engine[row]]
         outcome = "is false" if record.action else f"could not be proved: {record.reason}"
         self.answers.reasons[place] = f"the claim of {engine} that {claim} {outcome}"
+        limit = End.TIME_LIMIT if record.timed_out else End.WORK_LIMIT
+        self.answers.unproved[place] = if_false if record.action else limit if record.at_limit else End.FAILED
         self.answers.timed_out[place] |= record.timed_out
         self.answers.rejected += bool(record.action)
         return False
@@ -92,8 +94,9 @@ class Claims:
         for place, action in enumerate(actions):
             if items.optimal[first + place]:
                 record = self._prover.cheapest(applicant, actions[:place], action, cuts, **limits)
-                proved = self._enter(row, record, f"item {place + 1} is cheapest")
+                proved = self._enter(row, record, f"item {place + 1} is cheapest", End.FALSE_OPTIMAL)
                 self.answers.items.optimal[first + place] = proved
         if self.answers.complete[self.rows[row]]:
             record = self._prover.complete(applicant, actions, cuts, **limits)
-            self.answers.complete[self.rows[row]] = self._enter(row, record, "the flipset is complete")
+            proved = self._enter(row, record, "the flipset is complete", End.FALSE_INFEASIBLE)
+            self.answers.complete[self.rows[row]] = proved

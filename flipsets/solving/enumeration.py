@@ -73,7 +73,7 @@ def enumerate_items(problem: Problem, denied: Applicants, options: Options) -> E
             _log.warning("flipsets: HiGHS solves this problem, as the search does not cover it (%s)", search)
         return _by_milp(problem, denied, replace(options, solver=FALLBACK))
     found = _by_search(problem, denied, options, search)
-    unfinished = found.end == End.FAILED
+    unfinished = found.end >= End.FAILED
     if options.solver == "auto" and not search.plan.ensembles:  # on trees, HiGHS would not finish either
         unfinished |= found.end == End.WORK_LIMIT
     if len(rows := np.flatnonzero(unfinished)):
@@ -121,7 +121,7 @@ def _replayed(
         failures = {row: int(kept[row]) for row in np.flatnonzero(kept < len(position)).tolist()}
         items = items.take(position < kept[items.owner])
     for row in failures:
-        proposals.end[row] = End.FAILED
+        proposals.end[row] = End.BAD_ACTION
         proposals.reasons[row] = f"what {engine} found failed the exact replay"
     found = Enumerated(
         items,

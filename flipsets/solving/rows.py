@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flipsets.answers import Answers, Items
+from flipsets.answers import Answers
 from flipsets.applicants import Applicants
 from flipsets.arrays import Ints
 from flipsets.engine import End
@@ -61,25 +61,11 @@ def solve_rows(problem: Problem, applicants: Applicants, options: Options) -> An
 
 def _before_solving(problem: Problem, today: Triage) -> Answers:
     """Every row is approved or invalid, until a denied one is entered."""
-    count = len(today.applicants)
-    status = np.full(count, Status.APPROVED.code)
-    status[list(today.faults)] = Status.INVALID.code
-    return Answers(
-        today.applicants,
-        status,
-        today.score,
-        complete=np.zeros(count, bool),
-        timed_out=np.zeros(count, bool),
-        engine=np.zeros(count, np.int64),
-        engines=[""],
-        nodes=np.zeros(count, np.int64),
-        items=Items.none(problem),
-        failed=today.failed,
-        broken=today.broken,
-        frozen=today.frozen,
-        reasons=today.faults,
-        certificates={},
-    )
+    answers = Answers.blank(problem, today.applicants, Status.APPROVED)
+    answers.status[list(today.faults)] = Status.INVALID.code
+    answers.score, answers.reasons = today.score, today.faults
+    answers.failed, answers.broken, answers.frozen = today.failed, today.broken, today.frozen
+    return answers
 
 
 def _enter(answers: Answers, rows: Ints, found: Enumerated) -> None:
@@ -87,7 +73,7 @@ def _enter(answers: Answers, rows: Ints, found: Enumerated) -> None:
     answers.status[rows] = Status.NONE_FOUND.code
     answers.status[answers.items.owner] = Status.RECOURSE.code
     answers.complete[rows] = (found.end == End.EXHAUSTED) & (answers.status[rows] == Status.RECOURSE.code)
-    answers.timed_out[rows] = found.end == End.TIME_LIMIT
+    answers.end[rows], answers.timed_out[rows] = found.end, found.end == End.TIME_LIMIT
     answers.engines += found.engines
     answers.engine[rows], answers.nodes[rows] = found.engine + 1, found.nodes
     answers.build_seconds, answers.solve_seconds = found.build_seconds, found.solve_seconds

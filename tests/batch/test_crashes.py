@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 from filelock import FileLock
 
-from flipsets.batch import Run, processes, solve_to_folder, verify
+from flipsets import processes
+from flipsets.batch import Run, solve_to_folder, verify
 from flipsets.batch.output import writer
 from tests.batch.cases import contents, crowd
 

@@ -11,7 +11,8 @@ import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
 import flipsets
-from flipsets.batch import processes, solve_to_folder, verify
+from flipsets import processes
+from flipsets.batch import solve_to_folder, verify
 from flipsets.batch.verification import slices
 from tests.batch.cases import OPTIONS, crowd
 

@@ -7,8 +7,8 @@ from multiprocessing import get_context
 
 import pytest
 
-from flipsets import solving
-from flipsets.batch import processes, solve_to_folder
+from flipsets import processes, solving
+from flipsets.batch import solve_to_folder
 from flipsets.batch.execution import remote, tasks
 from flipsets.errors import FlipsetsError
 from tests.batch.cases import contents, crowd

@@ -41,21 +41,21 @@ def run(solver, stated=None, row=L_APPLICANT, **options):
 
 
 @pytest.mark.parametrize(
-    "answer",
+    ("answer", "end"),
     [
-        lambda milp: Outcome(Stop.INFEASIBLE),
-        lambda milp: Outcome(Stop.OPTIMAL, milp.lower),
-        lambda milp: Outcome(Stop.OPTIMAL, milp.upper + 1),
-        lambda milp: Outcome(Stop.OPTIMAL, np.full(milp.n_columns, np.nan)),
-        lambda milp: Outcome(Stop.UNBOUNDED),
-        lambda milp: "optimal",
-        lambda milp: 1 / 0,
+        (lambda milp: Outcome(Stop.INFEASIBLE), End.FALSE_INFEASIBLE),
+        (lambda milp: Outcome(Stop.OPTIMAL, milp.lower), End.BAD_ACTION),
+        (lambda milp: Outcome(Stop.OPTIMAL, milp.upper + 1), End.BAD_ACTION),
+        (lambda milp: Outcome(Stop.OPTIMAL, np.full(milp.n_columns, np.nan)), End.BAD_ACTION),
+        (lambda milp: Outcome(Stop.UNBOUNDED), End.FAILED),
+        (lambda milp: "optimal", End.FAILED),
+        (lambda milp: 1 / 0, End.FAILED),
     ],
     ids=["infeasible", "not approved", "out of bounds", "not a number", "unbounded", "garbage", "raises"],
 )
-def test_a_false_answer_fails_the_row(answer):
+def test_a_false_answer_fails_the_row(answer, end):
     found = run(Says(answer))
-    assert (found.end[0], len(found.owner)) == (End.FAILED, 0)
+    assert (found.end[0], len(found.owner)) == (end, 0)
     assert found.reasons[0].startswith("says ")
 
 
@@ -65,7 +65,7 @@ def test_a_false_optimum_is_not_believed():
     )
     dearest = Tampers(lambda self, milp: replace(milp, cost=-milp.cost))
     found = run(dearest, stated, {"a": 0, "b": 0})
-    assert found.end[0] == End.FAILED and "cheaper" in found.reasons[0]
+    assert found.end[0] == End.FALSE_OPTIMAL and "cheaper" in found.reasons[0]
     assert not found.optimal.any()
 
 

@@ -10,13 +10,15 @@ import numpy as np
 from flipsets.answers import Answers, Items
 from flipsets.applicants import Applicants
 from flipsets.arrays import Bools, Ints
+from flipsets.engine import End
 from flipsets.problem import Problem
 from flipsets.results import Status
 from flipsets.tables.convert import join_applicants
 
 T = TypeVar("T")
-_BY_ROW = ("status", "score", "complete", "timed_out", "nodes")
+_BY_ROW = ("status", "score", "end", "complete", "timed_out", "nodes")
 _FLAGS = ("failed", "broken", "frozen")
+_SPARSE = ("reasons", "unproved", "certificates")
 
 
 def _chosen(sparse: Mapping[int, T], rows: Ints) -> dict[int, T]:
@@ -38,7 +40,7 @@ def take(answers: Answers, rows: Ints) -> Answers:
     items.owner = np.repeat(np.arange(len(rows)), sizes)
     columns: dict[str, Any] = {key: getattr(answers, key)[rows] for key in (*_BY_ROW, "engine")}
     columns |= {key: {name: where[rows] for name, where in getattr(answers, key).items()} for key in _FLAGS}
-    columns |= {key: _chosen(getattr(answers, key), rows) for key in ("reasons", "certificates")}
+    columns |= {key: _chosen(getattr(answers, key), rows) for key in _SPARSE}
     return replace(answers, applicants=take_applicants(answers.applicants, rows), items=items, **columns)
 
 
@@ -59,6 +61,8 @@ def join(parts: Sequence[Answers]) -> Answers:
 
     columns: dict[str, Any] = {key: np.concatenate([getattr(p, key) for p in parts]) for key in _BY_ROW}
     columns |= {key: flags(key) for key in _FLAGS}
+    for key in _SPARSE:
+        columns[key] = {at + row: entry for at, part in placed for row, entry in getattr(part, key).items()}
     return replace(
         parts[0],
         applicants=join_applicants([part.applicants for part in parts]),
@@ -67,8 +71,6 @@ def join(parts: Sequence[Answers]) -> Answers:
         engine=np.concatenate(
             [np.array([engines.index(name) for name in p.engines])[p.engine] for p in parts]
         ),
-        reasons={at + row: reason for at, part in placed for row, reason in part.reasons.items()},
-        certificates={at + row: records for at, part in placed for row, records in part.certificates.items()},
         build_seconds=sum(part.build_seconds for part in parts),
         solve_seconds=sum(part.solve_seconds for part in parts),
         rejected=sum(part.rejected for part in parts),
@@ -78,21 +80,6 @@ def join(parts: Sequence[Answers]) -> Answers:
 
 def unanswered(applicants: Applicants, problem: Problem, reason: str) -> Answers:
     """`none_found` for rows on which solving broke down."""
-    rows = len(applicants)
-    zeros = np.zeros(rows, np.int64)
-    return Answers(
-        applicants,
-        status=zeros + Status.NONE_FOUND.code,
-        score=np.full(rows, np.nan),
-        complete=zeros > 0,
-        timed_out=zeros > 0,
-        engine=zeros,
-        engines=[""],
-        nodes=zeros,
-        items=Items.none(problem),
-        failed={},
-        broken={},
-        frozen={},
-        reasons=dict.fromkeys(range(rows), reason),
-        certificates={},
-    )
+    answers = Answers.blank(problem, applicants, Status.NONE_FOUND)
+    answers.end[:], answers.reasons = End.FAILED, dict.fromkeys(range(len(applicants)), reason)
+    return answers

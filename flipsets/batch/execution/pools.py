@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from flipsets import processes
 from flipsets.applicants import Applicants
-from flipsets.batch import processes
 from flipsets.batch.execution import remote
 from flipsets.batch.execution.job import Job, Timed
 

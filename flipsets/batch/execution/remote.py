@@ -5,8 +5,8 @@ from concurrent.futures import BrokenExecutor, Executor
 from typing import Any
 from uuid import uuid4
 
+from flipsets import processes
 from flipsets.applicants import Applicants
-from flipsets.batch import processes
 from flipsets.batch.execution.job import Job, Solve, Timed
 from flipsets.errors import FlipsetsError, ProblemError, missing_extra
 

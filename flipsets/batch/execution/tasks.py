@@ -19,6 +19,7 @@ from flipsets.batch.execution.answers import take_applicants
 from flipsets.batch.execution.duplicates import Distinct
 from flipsets.batch.execution.job import Job, Timed
 from flipsets.batch.execution.pools import Pool
+from flipsets.processes import WAIT_SECONDS
 from flipsets.space import Evaluation
 from flipsets.tables.source import Block
 
@@ -122,7 +123,6 @@ def _drain(queue: deque[_Task], running: int, waiting: int) -> Iterator[tuple[Bl
         if queue[0].future not in unfinished:
             yield queue.popleft().finish()
         elif len(unfinished) >= running or len(queue) >= waiting:
-            # Polars' signal handler restarts a wait that has no timeout, so Ctrl-C would go unheard.
-            wait(unfinished, timeout=0.2, return_when=FIRST_COMPLETED)
+            wait(unfinished, timeout=WAIT_SECONDS, return_when=FIRST_COMPLETED)
         else:
             return

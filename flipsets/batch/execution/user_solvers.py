@@ -1,15 +1,11 @@
 """Keeps a user's own solver from hanging or crashing a whole batch."""
 
-import pickle
 import threading
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import cloudpickle
-
-from flipsets.solvers import NO_LIMITS, Limits, Milp, MilpBuilder, Outcome, Solver, Stop, get_solver, isolated
+from flipsets.solvers import NO_LIMITS, Limits, Milp, Outcome, Solver, Stop, get_solver, isolated
 from flipsets.solvers.checked import CheckedSolver
 from flipsets.solvers.protocol import failure
 
@@ -20,28 +16,9 @@ def contained(spec: Any, isolate: bool) -> Any:
     assert isinstance(solver, CheckedSolver)
     if type(solver.backend).__module__.startswith("flipsets."):
         return spec
-    with suppress(pickle.PicklingError, AttributeError, TypeError):
-        if isolate and _arrives(pickled := cloudpickle.dumps(solver.backend)):
-            return CheckedSolver(isolated.IsolatedSolver(_Shipped(pickled)), solver.name)
+    if isolate and (apart := isolated.IsolatedSolver(solver.backend)).can_be_sent:
+        return CheckedSolver(apart, solver.name)
     return CheckedSolver(_Watched(solver.backend), solver.name)
-
-
-def _arrives(pickled: bytes) -> bool:
-    trial = isolated.IsolatedSolver(_Shipped(pickled, only_load=True))
-    return trial.solve(MilpBuilder().build()).stop is Stop.OPTIMAL
-
-
-@dataclass(frozen=True)
-class _Shipped:
-    """A solver sent by value, so that its class may come from a script or a notebook."""
-
-    pickled: bytes
-    only_load: bool = False
-    name = "shipped"
-
-    def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
-        backend: Solver = pickle.loads(self.pickled)
-        return Outcome(Stop.OPTIMAL) if self.only_load else backend.solve(milp, limits)
 
 
 @dataclass(frozen=True)
@@ -58,9 +35,8 @@ class _Watched:
             try:
                 outcome.set_result(self.backend.solve(milp, limits))
             except (Exception, SystemExit) as error:
-                outcome.set_result(
-                    failure(error if isinstance(error, Exception) else RuntimeError("it exited"))
-                )
+                raised = error if isinstance(error, Exception) else RuntimeError("it exited")
+                outcome.set_result(failure(raised))
 
         threading.Thread(target=run, daemon=True).start()
         try:

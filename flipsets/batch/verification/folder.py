@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
-from flipsets.batch import processes
+from flipsets import processes
 from flipsets.batch.output.run import Run
 from flipsets.batch.verification.rows import RowChecker, Rows, Verification
 from flipsets.batch.verification.slices import read_tasks

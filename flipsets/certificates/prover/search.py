@@ -38,8 +38,8 @@ PAYMENTS = 20
 class Stopped(Exception):
     """The search ended with neither a proof nor a counterexample."""
 
-    def __init__(self, reason: str, timed_out: bool = False) -> None:
-        self.reason, self.timed_out = reason, timed_out
+    def __init__(self, reason: str, at_limit: bool = False, timed_out: bool = False) -> None:
+        self.reason, self.at_limit, self.timed_out = reason, at_limit, timed_out
 
 
 class Counterexample(Exception):
@@ -81,9 +81,10 @@ class Prover:
         while pending:
             waited = sum(payer.waited for payer in self.payers)
             if self.deadline is not None and time.monotonic() > self.deadline + waited:
-                raise Stopped("the time limit ended the search for a proof", timed_out=True)
+                raise Stopped("the time limit ended the search for a proof", at_limit=True, timed_out=True)
             if self.work < 0 or len(steps) >= checker.MAX_STEPS:
-                raise Stopped("the work limit ended the search for a proof; a higher effort may find one")
+                reason = "the work limit ended the search for a proof; a higher effort may find one"
+                raise Stopped(reason, at_limit=True)
             steps.append(step := self._step(box := pending.pop()))
             if step[0] != "sum":
                 pending += reversed(branches(self.system, box, step))
