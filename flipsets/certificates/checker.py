@@ -42,8 +42,8 @@ MAX_BYTES = 512 * 2**20  # of a file
 MAX_STEPS = 2_000_000  # of a proof
 MAX_RULE = 20_000  # characters
 MAX_RATIOS = 8  # nested in each other; each level doubles the work
-MAX_LISTED = 512  # joint moves of a group that are tried one by one
-MAX_HALVINGS = 400  # of the cells of a curved function
+MAX_LISTED = 512  # values of a quantity, or joint moves of a group, that are tried one by one
+MAX_HALVINGS = 512  # of the cells of a curved function; enough to isolate each of MAX_LISTED points
 MAX_POWER = 200  # payments are whole multiples of 2 ** -power
 CACHE_SIZE = 2**14
 TOLERANCE = Fraction(1, 10**9)  # of the claim that an action is cheapest, relatively
@@ -141,14 +141,14 @@ class Grid:
 
     def __init__(self, start: Number, stop: Number, step: Number) -> None:
         need(step > 0 and stop >= start, "problem: a grid is empty")
-        self.start, self.step, self.size = start, step, (stop - start) // step + 1
-        digits = len(str(int(max(abs(start), abs(stop)))))
-        unit = Fraction(10) ** (digits - 15)
+        self.start, self.step = start, step
+        self.size: int = (stop - start) // step + 1
+        unit = Fraction(10 ** len(str(int(max(-start, stop)))), 10**15)
         #: No point has more than 15 digits, so each is the shortest decimal of its float.
         self.is_short = start % unit == step % unit == 0
 
     def __len__(self) -> int:
-        return int(self.size)
+        return self.size
 
     def __getitem__(self, k: int) -> Number:
         point = self.start + k * self.step
@@ -174,6 +174,11 @@ def count_below(points: Any, end: End) -> int:
         steps, rest = divmod(x - points.start, points.step)
         return int(min(max(steps + (rest > 0 or side > 0), 0), points.size))
     return bisect_right(points, x) if side > 0 else bisect_left(points, x)
+
+
+def indices(points: Any, low: End, high: End) -> range:
+    """Those of the sorted points from one end to the other."""
+    return range(count_below(points, low), count_below(points, (high[0], high[1] + 1)))
 
 
 class Kind(Enum):
@@ -236,9 +241,14 @@ class Quantity:
     def form(self) -> "Form":
         return Form({(self, LINEAR): 1})
 
+    @cached_property
+    def values(self) -> list[Number]:
+        """All of them in order, for a quantity with few points."""
+        points = map(self.points.__getitem__, self.indices(*self.window))
+        return sorted({*points}.difference(self.special) | {self.today} - {None})
+
     def indices(self, low: End, high: End) -> range:
-        """Those of the points from one end to the other."""
-        return range(count_below(self.points, low), count_below(self.points, (high[0], high[1] + 1)))
+        return indices(self.points, low, high)
 
     def moves_to(self, x: Number) -> bool:
         within = self.window[0] <= (x, 0) <= self.window[1] and x not in self.special
@@ -337,6 +347,7 @@ class Row(NamedTuple):
 
 
 Alternatives = list[list[Row]]  # all the rows of at least one must hold
+ORDERS = {">=": (1, False), ">": (1, True), "<=": (-1, False), "<": (-1, True)}  # sign, strict
 
 
 def compare(gap: Value, operator: str) -> Alternatives:
@@ -345,7 +356,8 @@ def compare(gap: Value, operator: str) -> Alternatives:
         return [[Row(gap), Row(-1 * gap)]]
     if operator == "!=":
         return [[Row(gap, True)], [Row(-1 * gap, True)]]
-    return [[Row(gap if ">" in operator else -1 * gap, "=" not in operator)]]
+    sign, strict = ORDERS[operator]
+    return [[Row(gap if sign > 0 else -1 * gap, strict)]]
 
 
 def settled(alternatives: Alternatives) -> Alternatives:
@@ -393,18 +405,18 @@ def peak_in(cell: Cell, terms: Terms) -> Peak:
     best = max(first, last)
     if not curved:
         return Peak((best, -1 if is_open and first != last else 0), True, cell)
-    bulge = 0  # a concave term lies above its chord by at most twice as much as at the midpoint
+    bulge = error = 0  # a concave term lies above its chord by at most twice as much as at the midpoint
     for shape, c in curved:
         ya, ym, yb = (c * shape.at(x, inside) for x in (a, Fraction(a + b, 2), b))
-        bulge += max(2 * ym - ya - yb, 0) + (abs(ya) + abs(yb)) * FUNCTION_ERROR
+        bulge += max(2 * ym - ya - yb, 0)
+        error += (abs(ya) + abs(yb)) * FUNCTION_ERROR
     apart = total([max(c * shape.at(a, inside), c * shape.at(b, inside)) for shape, c in terms])
-    bound = min(best + bulge, apart)
-    negligible = is_open and bulge * 2**44 <= abs(first) + abs(last) + Fraction(1, 1000)
-    return Peak((bound, 0), bound == best or bool(negligible), cell)
+    bound = min(best + bulge + error, apart)
+    return Peak((bound, 0), bound == best or bool(is_open and bulge <= error), cell)
 
 
 def maximise(quantity: Quantity, span: Range, terms: Terms) -> Peak:
-    """The highest peak of the terms in a span. While that one is loose, its cell is halved."""
+    """The highest peak of the terms in a span, today's among equals. While it is loose, its cell is halved."""
     shapes = [shape for shape, _ in terms]
     peaks = [peak_in(cell, terms) for cell in quantity.cells(span, shapes)]
     if not all(peak.is_tight for peak in peaks):
@@ -418,6 +430,32 @@ def maximise(quantity: Quantity, span: Range, terms: Terms) -> Peak:
                 for cell in quantity.cells(half, shapes):
                     insort(peaks, peak_in(cell, terms))
     return max(peaks, key=attrgetter("bound"))
+
+
+@lru_cache(maxsize=256)
+def tabulate(quantity: Quantity, shape: Shape) -> tuple[list[int], int]:
+    """A shape at each of a quantity's values, as numerators over one denominator."""
+    ratios = [shape(x).as_integer_ratio() for x in quantity.values]
+    denominator = math.lcm(*{below for _, below in ratios})
+    return [above * (denominator // below) for above, below in ratios], denominator
+
+
+def greatest(quantity: Quantity, span: Range, terms: Terms) -> End:
+    """The bound that `maximise` gives, with shortcuts for the two most common cases."""
+    (shape, c), *others = terms
+    if shape is LINEAR and not others:
+        x, is_open = span[c > 0]
+        return c * x, -abs(is_open)
+    breaks = sum(len(shape.breaks) for shape, _ in terms)
+    if quantity.points is None or len(quantity.points) > min(2 * breaks, MAX_LISTED):
+        return maximise(quantity, span, terms).bound
+    # There are about as many cells as values, and trying every value in integers is several times faster.
+    run, tables = indices(quantity.values, *span), [(c, *tabulate(quantity, shape)) for shape, c in terms]
+    unit, sums = math.lcm(*(c.denominator * below for c, _, below in tables)), [0] * len(run)
+    for c, numerators, below in tables:
+        factor = c * unit // below
+        sums = [x + factor * numerators[k] for k, x in enumerate(sums, run.start)]
+    return Fraction(max(sums), unit), 0
 
 
 def by_quantity(form: Form) -> dict[Quantity, list[tuple[Shape, Number]]]:
@@ -466,7 +504,7 @@ class Box:
         (low, _), (high, _) = span = self.range(quantity)
         if shape in (LINEAR, RELU):  # they rise
             return shape(low), shape(high)
-        down, up = (maximise(quantity, span, [(shape, sign)]).bound[0] for sign in (-1, 1))
+        down, up = (greatest(quantity, span, [(shape, sign)])[0] for sign in (-1, 1))
         return -down, up
 
     def peak(self, value: Value) -> End:
@@ -475,13 +513,8 @@ class Box:
             return value, 0
         most, side = value.constant, 0
         for quantity, terms in by_quantity(value).items():
-            (shape, c), *others = terms
-            if shape is LINEAR and not others:
-                x, is_open = self.range(quantity)[c > 0]
-                part = c * x
-            else:
-                part, is_open = maximise(quantity, self.range(quantity), terms).bound
-            most, side = most + part, -1 if is_open else side
+            part, part_side = greatest(quantity, self.range(quantity), terms)
+            most, side = most + part, min(side, part_side)
         return most, side
 
     def refutes(self, row: Row) -> bool:
@@ -592,7 +625,7 @@ class Ensemble:
         first = bisect_left(pieces, low, key=lambda piece: piece[0].high)
         stop = bisect_right(pieces, high, key=lambda piece: piece[0].low)
         today = [(cell, ranks(cell.inside)) for cell in quantity.stays(span)]
-        return ranks, today + pieces[first:stop] if low <= high else today
+        return ranks, today + pieces[first:stop]
 
 
 class LeafSets:
@@ -821,7 +854,6 @@ class Input:
         def at(x: Number, inside: Number) -> Any:
             return codes[inside] if inside in codes else shape.at(x, inside)
 
-        self.feature = feature.name
         self.value = Shape(lambda x, inside: at(x, inside) or 0, breaks, shape.kind)
         self.accepted = Shape(lambda _, inside: int(at(inside, inside) is not None), breaks)
         #: (offset, slope), if it is one line that the model accepts everywhere.
@@ -866,7 +898,8 @@ def read_condition(model: Json, condition: Sequence[str]) -> tuple[str, Cutoff]:
     quantity, operator, text = condition
     need((quantity == "class") == (operator in ("==", "!=")), f"problem: {quantity} cannot take {operator}")
     if quantity != "class":
-        return quantity, Cutoff(1 if ">" in operator else -1, float(text), "=" not in operator)
+        sign, strict = ORDERS[operator]
+        return quantity, Cutoff(sign, float(text), strict)
 
     def meaning(label: str) -> str | float:
         label = {"true": "1", "false": "0"}.get(label.lower(), label)
@@ -932,6 +965,9 @@ class Model:
 
         #: With blurred edges at their best (under True), and at their worst.
         self.inputs = {True: inputs(max), False: inputs(min)}
+        self.features = [item["feature"] for item in stored["inputs"]]
+        is_blurred = any(item.get("blur") for item in stored["inputs"])
+        need(self.kind == "additive" or not is_blurred, "problem: only an additive model has blurred edges")
         if self.kind == "trees":
             self.ensemble = Ensemble(form, self.sign)
             is_curved = (item.value.kind is Kind.CURVED for item in self.inputs[True])
@@ -999,12 +1035,14 @@ def parse(text: str | float) -> Expression:
     return read(ast.parse(" ".join(source), mode="eval").body)
 
 
-def names_in(*texts: Json) -> list[str]:
-    """The features that rules or amounts mention."""
+def names_in(texts: Iterable[Json], *, is_amount: bool = False) -> list[str]:
+    """The features that rules or amounts mention. An amount must not depend on the action."""
     found = [parse(text) for text in texts if text is not None]
     for expression in found:  # the list grows
         found += [part for part in expression if isinstance(part, tuple)]
-    return [expression[1] for expression in found if expression[0] in VIEWS]
+    terms = [expression for expression in found if expression[0] in VIEWS]
+    need(not is_amount or all(view == "old" for view, _ in terms), "problem: an amount needs old(...) values")
+    return [name for _, name in terms]
 
 
 def comparisons(rule: Json) -> list[str]:
@@ -1140,7 +1178,7 @@ class Problem:
         text = json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
         self.document, self.hash = document, hashlib.sha256(text.encode()).hexdigest()
         robust, resolved = document["robust"], document["resolved"]
-        self.radii = {name: exact(radius) for name, radius in robust["coefficients"].items() if radius}
+        self.radii = {name: exact(radius) for name, radius in robust["coefficients"].items()}
 
         matches = [(text, CONDITION.fullmatch(text.strip())) for text in document["approve"]]
         (condition,) = (match.groups() for _, match in matches if match)
@@ -1148,25 +1186,14 @@ class Problem:
         self.knock_outs = {f"knock-out {k}": {"require": text} for k, text in enumerate(others, 1)}
         self.rules = self.knock_outs | {f"rule {k}": rule for k, rule in enumerate(document["rules"], 1)}
 
-        self.entries, self.effects, self.wait = dict(document["features"]), list(document["effects"]), None
+        self.entries, self.effects = dict(document["features"]), list(document["effects"])
+        self.is_structural = {"additive": False, "structural": True}[document["interventions"]]
+        self.wait = document["time"] and document["time"]["name"]
         if document["time"]:
             self._add_waiting(document["time"])
         stored_models = [document["model"], *robust["models"]]
-        self.items = defaultdict(list)  # the stored inputs that read each feature
-        for item in (item for model in stored_models for item in model["inputs"]):
-            self.items[item["feature"]].append(item)
-        self._tested = defaultdict(list)  # the levels that rules compare each feature with
-        for _, left, right in (parse(text) for rule in self.rules.values() for text in comparisons(rule)):
-            if right[0] == "level":
-                self._tested[left[1]].append(right[1])
         ties = self._ties()
-        names = dict.fromkeys([*self.items, *self.entries, *(name for tie in ties for name in tie)])
-        self.features = {name: self._feature(name) for name in names}
-        for effect in self.effects:
-            self.features[effect["target"]].effects.append(effect)
-        for _ in range(MAX_RATIOS + 1):
-            names = dict.fromkeys(part for name in names for part in self.features[name].ratio)
-        need(not names, f"problem: ratios are nested more than {MAX_RATIOS} deep")
+        self._find_features(stored_models, ties)
 
         check_cutoff(resolved["cutoff"], document["model"], condition, 0)
         self.models = []
@@ -1178,33 +1205,51 @@ class Problem:
 
     def _add_waiting(self, time: Json) -> None:
         """Waiting is a lever, and a drift is an effect of it."""
-        self.wait = time["name"]
         for name, entry in self.entries.items():
             if "drift" in entry:
                 self.effects.append({"source": self.wait, "target": name, "per_unit": entry["drift"]})
-        lever = {"type": "integer", "min": 0, "max": time["horizon"], "start": 0}
-        self.entries[time["name"]] = lever | {"cost": "l1", "weight": time["cost"]}
+        lever = {"type": "integer", "start": 0, "max": time["horizon"], "cost": "l1", "weight": time["cost"]}
+        self.entries[self.wait] = lever
 
     def _ties(self) -> list[list[str]]:
         """The features that each rule mentions, and then those of each effect and of each entry."""
-        ties = [names_in(*comparisons(rule)) + members(rule) for rule in self.rules.values()]
-        ties += [[each["source"], each["target"], *names_in(each.get("per_unit"))] for each in self.effects]
+        ties = [names_in(comparisons(rule)) + members(rule) for rule in self.rules.values()]
+        for effect in self.effects:
+            rate = names_in([effect.get("per_unit")], is_amount=True)
+            ties.append([effect["source"], effect["target"], *rate])
         for name, entry in self.entries.items():
-            waits = [self.document["time"]["name"]] if entry.keys() & PACES else []
-            ties.append([name, *entry.get("ratio", ()), *waits, *names_in(*map(entry.get, LIMITS))])
+            waits = [self.wait] if entry.keys() & PACES else []
+            limits = names_in(map(entry.get, LIMITS), is_amount=True)
+            ties.append([name, *entry.get("ratio", ()), *waits, *limits])
         return ties
 
-    def _feature(self, name: str) -> Feature:
+    def _find_features(self, stored_models: Json, ties: list[list[str]]) -> None:
+        items = defaultdict(list)  # the stored inputs that read each feature
+        for item in (item for model in stored_models for item in model["inputs"]):
+            items[item["feature"]].append(item)
+        tested = defaultdict(list)  # the levels that rules compare it with
+        for _, left, right in (parse(text) for rule in self.rules.values() for text in comparisons(rule)):
+            if right[0] == "level":
+                tested[left[1]].append(right[1])
+        names = dict.fromkeys([*items, *self.entries, *(name for tie in ties for name in tie)])
+        self.features = {name: self._feature(name, items[name], tested[name]) for name in names}
+        for effect in self.effects:
+            self.features[effect["target"]].effects.append(effect)
+        for _ in range(MAX_RATIOS + 1):
+            names = dict.fromkeys(part for name in names for part in self.features[name].ratio)
+        need(not names, f"problem: ratios are nested more than {MAX_RATIOS} deep")
+
+    def _feature(self, name: str, items: list[Json], tested: list[str]) -> Feature:
         """A feature holds text if its values, a model or only a rule say so. Its levels start with `values`."""
-        entry, items = self.entries.get(name, {}), self.items.get(name, [])
+        entry = self.entries.get(name, {})
         special = [] if "start" in entry else entry.get("special", self.document["special"])
-        values, tested = entry.get("values", []), self._tested[name]
+        values = entry.get("values", [])
         tables = [item["values"] for item in items if item["type"] == "levels"]
         if not (tables or any(isinstance(x, str) for x in values) or (tested and not items and not values)):
             return Feature(name, entry, None, special)
         levels = [*values, *(level for each in tables for level in each), *tested, *special]
         levels += [entry["when_missing"]["to"]] if "when_missing" in entry else []
-        levels += [x for each in self.effects if each["source"] == name for x in each.get("table", ())]
+        levels += [x for effect in self.effects for x in effect.get("table", ())]  # spare ones do no harm
         for rule in self.rules.values():
             levels += [x for move in rule.get("transitions", ()) for x in (*move["from"], *move["to"])]
         return Feature(name, entry, [*dict.fromkeys(map(level_of, levels))], special)
@@ -1226,8 +1271,8 @@ class Problem:
         for (title, rule), tie in zip(self.rules.items(), ties, strict=False):
             (self.group_of[tie[0]] if tie else constant).rules[title] = rule
         for model in self.models:
-            for read, item in enumerate(model.inputs[True]):
-                self.group_of[item.feature].reads.append((model, read))
+            for read, name in enumerate(model.features):
+                self.group_of[name].reads.append((model, read))
 
     def _cost(self, name: str) -> FeatureCost:
         statistic = self.document["resolved"]["statistics"].get(name, {})
@@ -1303,7 +1348,7 @@ class GroupValues(System):
         for name in group.names:
             if "start" in (entry := self.features[name].entry):
                 self.old[name] = exact(entry["start"])
-        #: Each own value, and 1 if it is acted on. Filling in a missing value shows only in the latter.
+        #: Each usable value after the person's own action, and 1 for each feature that is acted on.
         self.own: dict[str, Value] = dict(self.old)
         self.changed: dict[str, Value] = dict.fromkeys(group.names, 0)
         self._finals: dict[str, Value] = {}
@@ -1314,32 +1359,26 @@ class GroupValues(System):
         self.variables = [*self.quantities.values()]
 
     def _add_variables(self) -> None:
-        for variable in filter(None, map(self._variable, self.group.names)):
-            name = self.add(variable).name
-            self.changed[name] = Form({(variable, table({variable.today: 0}, 1)): 1})
-            if self.usable(name):
+        """For a value that is not usable, 1 fills it in and 0 leaves it."""
+        for name in self.group.names:
+            feature, usable = self.features[name], self.usable(name)
+            if feature.can_act and (usable or feature.filled is not None):
+                variable = self.add(self._variable(name) if usable else Quantity(name, points=(1,), today=0))
                 self.own[name] = variable.form
+                self.changed[name] = Form({(variable, table({variable.today: 0}, 1)): 1})
 
     def _act(self, action: Moves) -> None:
         for name, new in action:
             if new != self.old[name]:
-                if self.usable(name):
-                    variable = self._variable(name)
-                    allowed, self.own[name] = variable and variable.moves_to(new), new
-                else:
-                    allowed = new == self.features[name].filled
+                filled = self.features[name].filled
+                allowed = self._variable(name).moves_to(new) if self.usable(name) else new == filled
                 need(allowed, f"the move of {name} is not allowed")
-                self.changed[name] = 1
+                self.own[name], self.changed[name] = new, 1
 
-    def _variable(self, name: str) -> Quantity | None:
-        """The values that a feature can be moved to. For a missing value, 1 fills it in and 0 leaves it."""
-        feature = self.features[name]
-        if not feature.can_act:
-            return None
-        if not self.usable(name):
-            return None if feature.filled is None else Quantity(name, points=(1,), today=0)
-        entry, old = feature.entry, self.old[name]
-        low, high, rank = feature.low, feature.high, feature.rank(old)
+    def _variable(self, name: str) -> Quantity:
+        """The values that a usable feature can be moved to."""
+        feature, old = self.features[name], self.old[name]
+        entry, low, high, rank = feature.entry, feature.low, feature.high, feature.rank(old)
         if "max_decrease" in entry:
             low = max(low, rank - self.limit(entry["max_decrease"]))
         if "max_increase" in entry:
@@ -1386,7 +1425,7 @@ class GroupValues(System):
         above = feature.times * above
         self.require(f"divisor of {name}", compare(below, ">"))
         if not isinstance(below, Form):
-            return above * Fraction(1, below) if below else 0
+            return below and above * Fraction(1, below)  # at 0 the requirement fails, whatever the value
         divisor = self.define(f"divisor({name})", below, ((0, 1), EVERYTHING[1]))
 
         def derive(box: Box) -> tuple[Number, Number]:
@@ -1404,7 +1443,7 @@ class GroupValues(System):
     def _with_effects(self, feature: Feature) -> Value:
         """Effects add to the own value. Under structural interventions, one that is acted on receives none."""
         name, added = feature.name, total(map(self._effect, feature.effects))
-        untouched = 1 - self.changed[name] if self.problem.document["interventions"] == "structural" else 1
+        untouched = 1 - self.changed[name] if self.problem.is_structural else 1
         if not (isinstance(untouched, Form) and isinstance(added, Form)):
             return self.own[name] + untouched * added
         x, y = self.define(f"untouched({name})", untouched), self.define(f"effects({name})", added)
@@ -1519,7 +1558,7 @@ class GroupSystem(GroupValues):
             if model.kind == "additive":
                 terms[model].append(value)
                 if model.relative:
-                    size = self.apply(ABSOLUTE, value, f"term({model.inputs[best_case][read].feature})")
+                    size = self.apply(ABSOLUTE, value, f"term({model.features[read]})")
                     terms[model].append(-model.sign * model.relative * size)
         for name in filter(problem.radii.__contains__, group.names):
             doubt = problem.radii[name] * self.through(ABSOLUTE, name)
@@ -1529,18 +1568,17 @@ class GroupSystem(GroupValues):
         self.shares = {model: total(each) for model, each in terms.items()}
 
     def _require_limits(self, feature: Feature) -> None:
-        """What a feature's entry requires of its divisor, its final value and its pace."""
+        """What a feature's entry requires of its final value and of its pace."""
         name, entry = feature.name, feature.entry
-        if feature.ratio or self.problem.wait:
-            self.final(name)
+        final = self.final(name)  # which also requires a ratio's divisor to be positive
         if "domain" in entry:
-            (low, high), old, final = map(exact, entry["domain"]), self.today(name), self.final(name)
+            (low, high), old = map(exact, entry["domain"]), self.today(name)
             self.require(f"domain of {name}", [[Row(final - min(low, old)), Row(max(high, old) - final)]])
         for key, way in PACES.items():
-            if key in entry:
+            if key in entry and feature.can_act:
                 own = self.own[name]
                 rank = own if feature.ranks is None else self.apply(table(feature.ranks), own, name)
-                move, periods = way * (rank - feature.rank(self.old[name])), self.own[self.problem.wait or ""]
+                move, periods = way * (rank - feature.rank(self.old[name])), self.own[self.problem.wait]
                 self.require(f"{name}.{key}", [[Row(self.limit(entry[key]) * periods - move)]])
 
     def _comparison(self, rule: Json) -> Alternatives:
@@ -1588,13 +1626,12 @@ class GroupSystem(GroupValues):
 
     def _input(self, model: Model, read: int) -> Value:
         """An input's value, which the model must accept. A tree's input is one shape of one quantity."""
-        item = model.inputs[self.best_case][read]
-        name = item.feature
+        item, name = model.inputs[self.best_case][read], model.features[read]
         if item.line and self.usable(name):
+            if model.kind == "trees":
+                return self.through(item.value, name)
             offset, slope = item.line
-            if model.kind != "trees":
-                return slope * self.final(name) + offset if offset else slope * self.final(name)
-            return self.through(LINEAR if item.line == (0, 1) else item.value, name)
+            return slope * self.final(name) + offset if offset else slope * self.final(name)
         value, accepted = self.through(item.value, name), self.through(item.accepted, name)
         if accepted != 1 and self.root.extent(accepted)[0] < 1:
             self.require(f"model {model.number} accepts {name} as input {read + 1}", [[Row(accepted - 1)]])
@@ -1607,18 +1644,19 @@ class GroupSystem(GroupValues):
         for (model, _), value in self.inputs.items():
             if model.noise:
                 sizes[model] += max(map(abs, self.root.extent(value)))
+        need(INF not in sizes.values(), "an input of the model is unbounded, and so is its rounding noise")
         return sizes
 
     @cached_property
     def costs(self) -> dict[str, Value]:
         """The cost of each feature that is acted on, or can be."""
-        return {
-            name: self.problem.cost(name).of(self.old[name], self.own[name])
-            if self.usable(name)
-            else exact(self.features[name].entry["when_missing"]["cost"]) * changed
-            for name, changed in self.changed.items()
-            if changed
-        }
+
+        def cost(name: str) -> Value:
+            if self.usable(name):
+                return self.problem.cost(name).of(self.old[name], self.own[name])
+            return exact(self.features[name].entry["when_missing"]["cost"]) * self.changed[name]
+
+        return {name: cost(name) for name, changed in self.changed.items() if changed}
 
     @cached_property
     def best(self) -> "GroupSystem | None":
@@ -1628,8 +1666,7 @@ class GroupSystem(GroupValues):
         """
         if not all(self.requirements.values()):
             return None
-        is_tied = self.requirements or len(self.quantities) > len(self.variables)
-        if not is_tied or math.prod(map(self._count_values, self.variables)) > MAX_LISTED:
+        if not self.requirements or math.prod(map(self._count_values, self.variables)) > MAX_LISTED:
             return self
         model, actions = self.problem.models[0], product(*map(self._list_moves, self.variables))
         outcomes = (GroupSystem(self.problem, self.group, self.cells, x, self.best_case) for x in actions)
@@ -1643,8 +1680,8 @@ class GroupSystem(GroupValues):
         return len(variable.indices(*variable.window)) + (not variable.moves_to(variable.today))
 
     def _list_moves(self, variable: Quantity) -> list[tuple[str, Number]]:
-        name, points = variable.name, map(variable.points.__getitem__, variable.indices(*variable.window))
-        targets = filter(variable.moves_to, points) if self.usable(name) else [self.features[name].filled]
+        name = variable.name
+        targets = variable.values if self.usable(name) else [self.features[name].filled]
         return [(name, x) for x in dict.fromkeys([self.old[name], *targets])]
 
     @cached_property
@@ -1658,9 +1695,7 @@ def approval(model: Model, score: Value, parts: list[GroupSystem]) -> Row:
     """A score within the library's rounding noise of the cut-off counts as approved."""
     gap = score - model.cutoff if model.sign > 0 else model.cutoff - score
     if model.noise:
-        size = 1 + abs(model.intercept) + sum(part.sizes[model] for part in parts)
-        need(size != INF, "an input of the model is unbounded, and so is its rounding noise")
-        gap += model.noise * size
+        gap += model.noise * total([1, abs(model.intercept), *[part.sizes[model] for part in parts]])
     return Row(gap, model.strict)
 
 
@@ -1691,7 +1726,7 @@ class FullSystem(System):
         if model.kind == "additive":
             return total([model.worst_intercept, *[part.shares[model] for part in self.parts]])
         inputs = {key: value for part in self.parts for key, value in part.inputs.items()}
-        units = [inputs[model, read] for read in range(len(model.inputs[True]))]
+        units = [inputs[model, read] for read in range(len(model.features))]
         if model.kind == "trees":
             if not any(isinstance(unit, Form) for unit in units):
                 return model.ensemble.add(model.ensemble.leaves(units))
@@ -1745,13 +1780,12 @@ def first_case(system: FullSystem) -> Box:
 
 
 def envelope(system: System, box: Box, name: str) -> dict[str, Row]:
-    """McCormick's rows for a product: (x - a)(y - b) has a known sign where a and b end the ranges."""
+    """McCormick's rows for a product: (x - a)(y - b) >= 0 for two low or two high ends, and else <= 0."""
     (x, y, xy), rows = system.products[name], {}
-    corners = product(zip(box.range(x), (1, -1), strict=True), zip(box.range(y), (1, -1), strict=True))
-    for k, (((a, a_is_open), x_sign), ((b, b_is_open), y_sign)) in enumerate(corners, 1):
+    for k, ((a, a_is_open), (b, b_is_open)) in enumerate(product(box.range(x), box.range(y)), 1):
         if INF not in (abs(a), abs(b)):
-            form = x_sign * y_sign * total([xy, -a * y.form, -b * x.form, a * b])
-            rows[f"{name}#{k}"] = Row(form, bool(a_is_open and b_is_open))
+            form = total([xy, -a * y.form, -b * x.form, a * b])
+            rows[f"{name}#{k}"] = Row(form if k in (1, 4) else -1 * form, bool(a_is_open and b_is_open))
     return rows
 
 

@@ -163,3 +163,9 @@ def test_the_last_item_is_cheapest_under_the_cuts_of_the_others():
     assert proves(posed, {"a": 0, "b": 0}, proof, **claim, items=[{"a": 2}, {"b": 4}])
     assert "no row 'cut 1'" in proof_fault(posed, {"a": 0, "b": 0}, proof, **claim, items=[{"b": 4}])
     assert "malformed" in proof_fault(posed, {"a": 0, "b": 0}, proof, **claim, items=[])
+
+
+def test_the_row_of_a_cut_on_actions_counts_each_difference_once():
+    """It is 1 - changed(x) + (x != 1) - 1 >= 0, which is 1 at x = 0 and -1 at x = 1."""
+    posed, claim = problem(linear(x=1.0), {"x": FLAG}, "score >= 1"), {"claim": "complete", "cuts": "actions"}
+    assert proves(posed, {"x": 0}, [["sum", {"score": 1.5, "cut 1": 1}]], **claim, items=[{"x": 1}])

@@ -7,6 +7,7 @@ import pytest
 
 from flipsets.certificates import checker
 from tests.certificates.checker.documents import (
+    FLAG,
     SCORE,
     action_fault,
     additive,
@@ -80,7 +81,12 @@ def test_filling_in_and_waiting_have_their_own_costs():
 
 @pytest.mark.parametrize(
     ("stated", "fault"),
-    [([[0, 5], [9, 0]], "falls"), ([[9, 0], [0, 5]], "falls"), ("python function", "Python function")],
+    [
+        ([[0, 5], [9, 0]], "falls"),
+        ([[9, 0], [0, 5]], "falls"),
+        ([[0, 0], [9, 5, 1]], "malformed"),
+        ("python function", "Python function"),
+    ],
 )
 def test_a_cost_that_cannot_be_certified(stated, fault):
     posed = problem(X, {"x": integer(0, 9, costs=stated)})
@@ -146,3 +152,43 @@ def test_under_max_percentile_each_term_must_be_cheaper():
     step = ["sum", {"score": 1, "cost of x": 16, "cost of y": 16}]
     assert proves(posed, {"x": 0, "y": 0}, [step], **cheapest({"x": 2, "y": 2}, 0.125))
     assert not proves(posed, {"x": 0, "y": 0}, [step], **cheapest({"x": 3, "y": 1}, 0.1875))
+
+
+def test_the_cheapest_level_of_an_ordinal_need_not_be_the_nearest_number():
+    entry = {"type": "ordinal", "values": [0, 7, 1, 2, 3, 4, 5, 6, 8, 9]}
+    posed, proof = problem(X, {"x": entry}, "score >= 5"), [["<", "x", 5], SCORE, ["sum", {"cost": 1}]]
+    assert proves(posed, {"x": 0}, proof, **cheapest({"x": 7}, 1))
+    assert not proves(posed, {"x": 0}, proof, **cheapest({"x": 5}, 6))
+
+
+def test_staying_is_free_whatever_a_move_costs():
+    """x must move, at a cost of 6 or 7. The other features need not, or cannot."""
+    features = {"x": integer(0, 2, fixed_cost=5), "y": integer(0, 2, fixed_cost=5), "z": {}}
+    posed = problem(linear(x=1.0, y=0.0, z=0.0), features, "score >= 1")
+    applicant, proof = dict.fromkeys("xyz", 0), [["<", "x", 1], SCORE, ["sum", {"cost": 1}]]
+    assert proves(posed, applicant, proof, **cheapest({"x": 1}, 6))
+    assert not proves(posed, applicant, proof, **cheapest({"x": 2}, 7))
+
+
+def test_filling_in_is_a_variable_from_0_to_1_with_its_cost():
+    features = {"x": integer(0, 9, when_missing={"to": 4, "cost": 2}), "y": integer(0, 9), "z": FLAG}
+    posed = problem(
+        additive(curve("x", missing=0.0), curve("y"), curve("z", missing=0.0)), features, "score >= 4"
+    )
+    applicant, proof = {"x": None, "y": 0, "z": None}, [["<=", "x", 1], ["sum", {"score": 0.5, "cost": 1}]]
+    assert proves(posed, applicant, proof, **cheapest({"x": 4}, 2))
+    assert not proves(posed, applicant, proof, **cheapest({"y": 4}, 4))
+    assert "no quantity 'z'" in proof_fault(posed, applicant, [["<=", "z", 0]])
+
+
+def test_a_log_percentile_cost_is_not_taken_for_a_line():
+    """The cost of 0.9 is log(10). A chord from 0 to 0.9 would hide that half the score costs only 0.6."""
+    statistics = {name: {"values": [0.0, 0.9], "percentiles": [0.0, 0.9]} for name in "xy"}
+    features = dict.fromkeys("xy", real(0, 0.9))
+    posed = problem(
+        linear(x=1.0, y=1.0), features, "score >= 0.9", cost="log_percentile", statistics=statistics
+    )
+    step = ["sum", {"score": math.log(10) / 0.9, "cost": 1}]
+    assert not proves(posed, {"x": 0, "y": 0}, [step], **cheapest({"x": 0.9}, math.log(10)))
+    step = ["sum", {"score": 1 / 0.55, "cost": 1}]
+    assert proves(posed, {"x": 0, "y": 0}, [step], **cheapest({"x": 0.45, "y": 0.45}, -2 * math.log(0.55)))

@@ -2,9 +2,11 @@
 
 import math
 from array import array
+from itertools import product
 
 import pytest
 
+from flipsets.certificates import checker
 from tests.certificates.checker.documents import LINK, linear, problem, problem_fault, stump
 
 
@@ -167,3 +169,43 @@ def test_each_target_is_the_cutoff_made_harder_by_the_threshold(approve, target)
         for each in ((right,) * 3, (cutoff, cutoff, right), (cutoff, right, cutoff))
     )
     assert "malformed" in fault(cutoff, right)
+
+
+def nudged(kind, platt, first, second):
+    """The probability if exp or erfc is off by these factors, in the link and in its calibration."""
+
+    def probability(x):
+        value = (
+            1 / (1 + math.exp(-x) * first) if kind == "logit" else 0.5 * math.erfc(-x / math.sqrt(2)) * first
+        )
+        return 1 / (1 + math.exp(-(platt[0] * value + platt[1])) * second) if platt else value
+
+    return probability
+
+
+@pytest.mark.parametrize("platt", [None, [-3.0, 1.0], [3.0, -2.0]])
+@pytest.mark.parametrize("kind", ["logit", "probit"])
+def test_libraries_may_differ_in_the_last_bit_of_exp_and_erfc(kind, platt):
+    variants = [nudged(kind, platt, *each) for each in product((1 + 2**-52, 1 - 2**-53), repeat=2)]
+    for level in 0.17, 0.23, 0.29, 0.35, 0.41, 0.47, 0.53, 0.59:
+        found = [first_approved(lambda x, p=p, level=level: p(x) >= level) for p in variants]
+        (sign, low), (_, high) = min(found), max(found)
+        values = math.nextafter(low, -math.inf), low, high, math.nextafter(high, math.inf)
+        verdicts = [
+            accepts(f"probability >= {level}", sign, x, link={"kind": kind, "platt": platt}) for x in values
+        ]
+        assert verdicts == [False, True, True, False]
+
+
+def test_the_ends_of_a_link():
+    assert accepts("probability > 0", 1, -709.782712893384)
+    knots = {"kind": "identity", "knots": [[-1, 0.1], [0, 0.2], [3, 0.9]]}
+    assert accepts("probability >= 0.9", 1, 3.0, link=knots)
+    assert accepts("probability >= 0.9", 1, 1e300, link={"scale": 0.0})
+
+
+@pytest.mark.parametrize("name", LINKS)
+def test_the_probability_of_a_score(name):
+    link, probability = LINKS[name]
+    for score in -2.0, 0.25, 1.0, 3.0:
+        assert checker.probability(LINK | link, score) == probability(score)

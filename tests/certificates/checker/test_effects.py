@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pytest
 
+from flipsets.certificates import checker
 from tests.certificates.checker.documents import (
     BEST,
     EMPTY,
@@ -60,9 +61,12 @@ def test_the_effect_of_a_level_that_only_its_table_names():
     assert [score_after(X, features, {"x": 0, "y": y}, {"y": "a"}, effects=effects) for y in "bc"] == [3, 5]
 
 
-def test_an_effects_curve_must_be_in_order():
-    posed = problem(X, {"y": FLAG}, effects=on_x(curve=CURVE[::-1]))
-    assert "out of order" in action_fault(posed, {"x": 0, "y": 0}, {})
+@pytest.mark.parametrize(
+    ("points", "fault"), [(CURVE[::-1], "out of order"), ([*CURVE, [7, 8, 9]], "malformed")]
+)
+def test_an_effects_curve_that_cannot_be_read(points, fault):
+    posed = problem(X, {"y": FLAG}, effects=on_x(curve=points))
+    assert fault in action_fault(posed, {"x": 0, "y": 0}, {})
 
 
 def test_effects_chain_and_add_to_the_action():
@@ -113,8 +117,10 @@ def test_a_structural_intervention_cuts_a_feature_off_from_its_causes():
     assert is_bound(-2, [SCORE], X, features, applicant, "<", **STRUCTURAL)
     assert is_bound(7, [["<=", "x", 1], SCORE, SCORE], X, features, applicant, **STRUCTURAL)
     assert is_bound(7, [BEST], X, features, applicant, **STRUCTURAL)
-    assert is_bound(7, [SCORE], X, {"y": features["y"]}, applicant, **STRUCTURAL)
-    assert is_bound(4, [SCORE], X, {"x": features["x"]}, applicant, **STRUCTURAL)
+    for name, top in ("y", 7), ("x", 4):
+        posed = problem(X, {name: features[name]}, "score > 9", **STRUCTURAL)
+        assert is_bound(top, [SCORE], X, posed["features"], applicant, **STRUCTURAL)
+        assert "no quantity" in proof_fault(posed, applicant, [["<=", "received(x)", 0]])
 
 
 def test_the_product_rows_of_a_structural_effect():
@@ -129,7 +135,11 @@ def test_the_product_rows_of_a_structural_effect():
 def test_an_unbounded_effect_on_a_feature_that_is_acted_on_is_zero():
     features = {"x": integer(0, 4), "b": real(0, 1), "y": {"ratio": ["a", "b"]}}
     posed = problem(X, features, "score > 4", rules=requiring("x >= 1", "action(x) >= 1"), **STRUCTURAL)
-    assert proves(posed, {"x": 0, "a": 1, "b": 1}, [["<=", "x", 0], ["sum", {"rule 2": 1}], SCORE])
+    proof = [["<=", "x", 0], ["sum", {"rule 2": 1}], ["<=", "received(x)", 0], SCORE, EMPTY]
+    assert proves(posed, {"x": 0, "a": -1, "b": 1}, proof)
+    assert proves(posed, {"x": 0, "a": 1, "b": 1}, proof)
+    unbounded = [["sum", {"product for received(x)#1": 1}]]
+    assert "no row" in proof_fault(posed, {"x": 0, "a": -1, "b": 1}, unbounded)
 
 
 RATIO = {"x": {"ratio": ["a", "b"]}}
@@ -236,3 +246,53 @@ def test_the_pace_of_a_feature_in_two_periods(entry, taken):
 def test_a_pace_is_a_row_of_a_proof():
     step = ["sum", {"score": 1, "x.max_increase_per_period": 1}]
     assert is_bound(9, [step], X, {"x": integer(0, 99, max_increase_per_period=2)}, {"x": 3}, time=TIME)
+
+
+def test_a_product_has_no_rows_at_an_end_that_is_infinite():
+    posed = problem(X, {"b": real(0, 1), **RATIO}, "score < -9")
+    faults = [
+        proof_fault(posed, {"a": -1, "b": 1}, [["sum", {f"product for final(x)#{k}": 1}]]) for k in (1, 3)
+    ]
+    assert "no row" in faults[0]
+    assert "not negative" in faults[1]
+
+
+@pytest.mark.parametrize(
+    ("x_split", "b_split", "strict"), [("<=", "<=", True), ("<", "<=", False), ("<=", "<", False)]
+)
+def test_a_product_row_is_strict_only_between_two_open_ends(x_split, b_split, strict):
+    reader = checker.Checker(problem(X, {"a": real(0, 9), "b": real(1, 4), **RATIO}))
+    system = reader.system({"claim": "infeasible", "applicant": {"a": 1, "b": 1}})
+    box = checker.first_case(system)
+    for step in [x_split, "final(x)", 1], [b_split, "divisor(x)", 2]:
+        _, box = checker.branches(system, box, step)
+    rows = checker.envelope(system, box, "product for final(x)")
+    assert [row.strict for row in rows.values()] == [strict, False, False, False]
+
+
+def test_each_group_has_its_own_products():
+    features = {
+        "a": real(2, 8),
+        "b": real(2, 4),
+        "x#1": RATIO["x"],
+        "d": real(1, 2),
+        "y": {"ratio": ["c", "d"]},
+    }
+    step = ["sum", {"score": 1, "product for final(x#1)#1": 0.5, "rule 1": 0.5}]
+    assert is_bound(
+        2, [step], linear(**{"x#1": 1.0}), features, dict.fromkeys("abcd", 2), rules=requiring("a <= 4")
+    )
+
+
+def test_the_effect_of_a_feature_that_is_bent_by_another_effect():
+    """y is 0 at both ends of a's range, and 4 in the middle."""
+    effects = [
+        {"source": "a", "target": "y", "curve": [[0, 0], [1, 4], [2, 0]]},
+        *on_x(curve=[[0, 0], [2, 5], [4, 0]]),
+    ]
+    assert is_bound(5, [SCORE], X, {"a": real(0, 2)}, dict.fromkeys("axy", 0), effects=effects)
+
+
+def test_a_feature_that_cannot_be_acted_on_has_no_pace():
+    posed = problem(X, {"x": integer(0, 9, actionable=False, max_increase_per_period="old(z)")}, time=TIME)
+    assert action_fault(posed, {"x": 3, "z": None}, {}) is None

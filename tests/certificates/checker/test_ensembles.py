@@ -15,6 +15,7 @@ from tests.certificates.checker.documents import (
     FLAG,
     SCORE,
     action_fault,
+    bins,
     curve,
     decimal,
     forest,
@@ -261,3 +262,15 @@ def test_a_missing_input_goes_its_own_way_until_it_is_filled_in():
 
 def test_trees_have_no_band_of_noise():
     assert is_bound(1, [SCORE], stump(5.0) | {"noise": 0.5}, {"x": integer(0, 9)}, {"x": 0})
+
+
+@pytest.mark.parametrize(("low", "high", "top"), [(0, 9, 9), (5, 9, 1), (0, 1, 1), (3, 3, 1)])
+def test_a_tree_that_reads_an_input_on_several_paths(low, high, top):
+    """Only the values 2 and 4 reach a 9, whichever way y goes."""
+    branch = 0, 2.0, (0, 1.0, 1.0, 9.0), (0, 4.0, (0, 3.0, 1.0, 9.0), 1.0)
+    scorer = model([curve("x"), curve("y")], forest((1, 0.0, branch, branch)))
+    assert is_bound(top, [SCORE], scorer, {"x": integer(low, high), "y": FLAG}, {"x": low, "y": 0})
+
+
+def test_a_binned_input_takes_payments():
+    assert paying(scorer=RIVALS | {"inputs": [bins("x", [2.0], [9.0, 0.0]), curve("z")]}) is None

@@ -272,3 +272,42 @@ def test_the_noise_of_a_network_has_no_intercept():
     for cutoff, fault in (6.56, None), (6.5601, "score is not met"):
         posed = problem(NETWORK | {"noise": 0.01}, {}, f"score >= {cutoff}")
         assert action_fault(posed, {"x": 3, "y": 2}, {}) == fault
+
+
+def test_a_large_relative_doubt_peaks_where_the_term_is_zero():
+    features, robust = {"x": real(-1, 4)}, {"relative": 2}
+    assert is_bound(0, [SCORE], linear(x=2.0), features, {"x": 3}, robust=robust)
+    bent = additive(curve("x", [-2.0], [-1.0, 0.0], [0.0, 2.0]))
+    step = ["sum", {"score": 1, "definition of term(x)#1": 1}]
+    assert is_bound(0, [step], bent, features, {"x": 3}, robust=robust)
+
+
+def test_the_reach_of_a_blur_is_rounded_to_12_places():
+    item = bins("x", [0.13], [2.0, 1.0], blur=1 / 300)
+    assert results(item, [0.1266666666669, 0.126666666667]) == [2, 1]
+
+
+def test_a_layer_whose_weights_do_not_fit():
+    for weights, biases in (
+        ([[1.0], [1.0]], [0.0, 0.0]),
+        ([[1.0]], [0.0]),
+        ([[1.0, 1.0], [1.0, 1.0]], [0.0, 0.0]),
+    ):
+        scorer = NETWORK | {"form": {"type": "network", "layers": [{"weights": weights, "biases": biases}]}}
+        assert "malformed" in action_fault(problem(scorer, {}), {"x": 1, "y": 1}, {})
+
+
+def test_quantities_and_requirements_are_made_only_where_they_are_needed():
+    scorer = additive(curve("x", [9.0], [0.0, None], [1.0, 1.0]))
+    posed = problem(scorer, {"x": integer(0, 9)})
+    assert "no quantity" in proof_fault(posed, {"x": 0}, [["<=", "term(x)", 0]])
+    assert "no open requirement" in proof_fault(posed, {"x": 0}, [["cases", "model 1 accepts x as input 1"]])
+
+
+def test_only_a_model_with_noise_needs_bounded_inputs():
+    features, robust = {"b": real(0, 1), "r": {"ratio": ["a", "b"]}}, {"models": [linear(r=1.0)]}
+    assert proves(
+        problem(linear(b=1.0) | {"noise": 0.01}, features, "score >= 2", robust=robust),
+        {"a": 1, "b": 1},
+        [SCORE],
+    )

@@ -56,8 +56,8 @@ def test_the_least_float_above_a_number():
         (-1e16 - 10, -1e16, 1),
         (9.00000000000001e15, 9.00000000000002e15, 0.5),
         (9.1e15, 9.1e15 + 10, 1),
-        (-9.1e15, 1, 1e15 + 1),
-        (1, 9.9e15, 1e15 + 1),
+        (-9.9e16, 1, 1e16 + 2),
+        (1, 9.9e16, 1e16 + 2),
         (0, 1e-322, 5e-324),
     ],
 )
@@ -76,3 +76,14 @@ def test_a_grid_lists_the_nearest_floats(start, stop, step):
     ]:
         for side in -1, 0, 1:
             assert checker.count_below(grid, (x, side)) == sum((point, 0) < (x, side) for point in points)
+
+
+def test_a_grid_of_up_to_15_digits_is_searched_by_arithmetic():
+    assert checker.Grid(Fraction(1, 100), 10**13 - 1, Fraction(1, 100)).is_short
+    assert not checker.Grid(Fraction(1, 100), 10**13, Fraction(1, 100)).is_short
+
+
+def test_interpolation_is_exact_next_to_a_knot():
+    tiny = Fraction(1, 10**30)
+    found = [checker.interpolate([0, 1, 2], [0, 3, 3], 1 + way * tiny) for way in (-1, 0, 1)]
+    assert found == [3 - 3 * tiny, 3, 3]

@@ -49,7 +49,7 @@ def test_a_proof_by_cases():
         ([*PROOF[:2], ["<=", "a", 1], *PROOF[3:]], "step 4: the sum"),
         ([["cases", "rule 3"]], "no open requirement"),
         ([["<=", "c", 0]], "no quantity"),
-        ([[">", "a", 0], SCORE, SCORE], "step 1: malformed"),
+        ([[">", "a", 0], SCORE, SCORE], "step 1: malformed (there is no such step)"),
         ([EMPTY], "step 1: the sum"),
         ([["sum", {"score": -1}]], "not positive"),
         ([["sum", {"score": 0}]], "not positive"),
@@ -103,8 +103,9 @@ def test_a_side_that_holds_no_value_is_left_out_and_splits_add_up():
 
 
 def test_a_requirement_that_cannot_hold_has_no_cases_and_one_that_must_has_no_rows():
-    posed = problem(X, {"x": FLAG}, rules=requiring("x - x > 0", "x - x >= 0"))
+    posed = problem(X, {"x": FLAG}, rules=requiring("x - x > 0", "x - x >= 0", "0 * x > 0"))
     assert proves(posed, {"x": 0}, [["cases", "rule 1"]])
+    assert proves(posed, {"x": 0}, [["cases", "rule 3"]])
     assert "no open requirement" in proof_fault(posed, {"x": 0}, [["cases", "rule 2"]])
 
 
@@ -148,3 +149,8 @@ def test_the_best_step_adds_up_the_groups():
 def test_the_best_step_holds_if_one_group_allows_nothing(entry):
     posed = problem(linear(x=1.0, y=1.0), {"x": entry, "y": FLAG}, rules=requiring("x <= 1", "x - x >= 2"))
     assert proves(posed, {"x": 0, "y": 0}, [BEST])
+
+
+def test_even_an_empty_case_takes_only_rows_that_hold():
+    posed = problem(X, {"b": real(-2, -1), "x": {"ratio": ["a", "b"]}})
+    assert "no row" in proof_fault(posed, {"a": 1, "b": -1}, [RULE])

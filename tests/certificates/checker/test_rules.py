@@ -40,6 +40,7 @@ def taken(rule, features=(), today=(), **keys):
         ("y < 2", [0, 1]),
         ("y >= 8", [8, 9]),
         ("y > 8", [9]),
+        ("y > 9", []),
         ("y == 3", [3]),
         ("2 * y != y + 1", [0, *range(2, 10)]),
         ("`y` / 2 == 1.5", [3]),
@@ -88,7 +89,7 @@ def test_a_rule_applies_only_when_all_its_conditions_hold(operator, values):
         ("y > 7", [], [5, 6, 7, 8, 9]),
         ("y >= 3", [], [3, 4, 5, 6, 7, 8, 9]),
         ("y == 3", [], [1, 2, 3, 4, 5]),
-        ("y == 7", [], [5, 6, 7, 8, 9]),
+        ("y == '7'", [], [5, 6, 7, 8, 9]),
         ("y != 5", [], [*range(10)]),
         ("y != 3", [], [0, 1, 2, *range(4, 10)]),
         ("y + 9 * changed(y) + action(y) <= 1", [], [0, 5]),
@@ -213,3 +214,23 @@ def test_a_frozen_feature_does_not_change():
 def test_a_rule_that_cannot_be_read(text, fault):
     posed = problem(linear(), {"y": DIGIT}, "score > 0", rules=requiring(text))
     assert fault in proof_fault(posed, {"y": 5}, [BEST])
+
+
+def test_an_encoding_is_a_row_of_a_proof_and_needs_its_members():
+    scorer, features = linear(a=1.0, b=1.0), {"a": FLAG, "b": FLAG}
+    step, rules = ["sum", {"score": 1, "rule 1": 1}], [{"at_most_one": ["a", "b"]}]
+    assert is_bound(1, [step], scorer, features, {"a": 0, "b": 0}, rules=rules)
+    assert "needs a" in action_fault(problem(linear(), features, rules=rules), {"a": None, "b": 0}, {})
+
+
+def test_a_transition_needs_a_value_for_each_feature():
+    rule = {"features": ["a", "b"], "transitions": [{"from": [0, 0], "to": [1]}]}
+    assert "malformed" in action_fault(
+        problem(linear(), {"a": FLAG}, rules=[rule]), {"a": 0, "b": 0}, {"a": 1}
+    )
+
+
+def test_the_rules_of_every_group_count():
+    posed = problem(linear(), {"a": FLAG, "b": FLAG}, rules=requiring("a <= 0", "b <= 0"))
+    assert action_fault(posed, {"a": 0, "b": 0}, {"a": 1, "b": 1}) == "rule 1 is not met"
+    assert action_fault(posed, {"a": 0, "b": 0}, {"b": 1}) == "rule 2 is not met"
