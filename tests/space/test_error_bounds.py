@@ -164,3 +164,10 @@ def test_what_floats_hold_exactly_has_no_error():
     floats = Evaluation([Column("x")], np.array([math.nan]))
     nothing = Leaf("action", 0), Operation("otherwise", Leaf("old", 0), constant(0)), absent
     assert [floats.error(node) for node in nothing] == [0, 0, 0]
+
+
+def test_the_bound_grows_with_the_width_of_a_network():
+    width, tenth = 200, Ball.read(0.1)
+    layers = (np.full((1, width), 0.1), np.zeros(width)), (np.ones((width, 1)), np.zeros(1))
+    node = Score(Model((Input("a"),), Network(layers)), (constant(1),))
+    assert evaluation().error(node) >= sum([tenth] * width, Ball(Fraction(0))).radius
