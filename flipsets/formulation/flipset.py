@@ -9,12 +9,13 @@ from flipsets.arrays import Floats
 from flipsets.engine import End
 from flipsets.formulation import divisors
 from flipsets.formulation.instance import TOLERANCE, Action, Instance
-from flipsets.formulation.milp import Goal, Objective, feature_weight
+from flipsets.formulation.milp import Goal, Objective
 from flipsets.formulation.minimisation import Replaying, minimise
 from flipsets.formulation.option_table import CHANGED, SIZE
 from flipsets.formulation.presolve.peak import least_peak
 from flipsets.formulation.presolve.ties import tied_actions
 from flipsets.formulation.solver_calls import Stopped
+from flipsets.space.variables import tie_per_change
 
 #: Room for rounding in a ceiling that must admit the action that it comes from.
 _ROOM = 1 + 1e-13
@@ -135,7 +136,7 @@ def _break_tie(instance: Instance, best: Action) -> Replaying[Action]:
 def _may_tie(instance: Instance, best: Action, peak: float) -> bool:
     """False if no action that would win the tie costs the same."""
     options, bounds = instance.presolve(peak)
-    penalties = feature_weight(len(best.own)) * options.table[0, CHANGED] + options.table[0, SIZE]
+    penalties = tie_per_change(len(best.own)) * options.table[0, CHANGED] + options.table[0, SIZE]
     ceiling = best.total * (1 + TOLERANCE)
     tied = tied_actions(options, bounds, best.total, ceiling, penalties, best.tie_break - 1e-12)
     return tied is None or bool(len(tied) and instance.screen(peak).passes(tied).any())

@@ -8,7 +8,7 @@ import numpy as np
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.formulation import pieces
 from flipsets.formulation.cuts import NoGoodCuts
-from flipsets.formulation.milp import Goal, Objective, RecourseMilp, Refinements, feature_weight
+from flipsets.formulation.milp import Goal, Objective, RecourseMilp, Refinements
 from flipsets.formulation.option_table import CHANGED, COST, SIZE, OptionTable
 from flipsets.formulation.presolve import dominance
 from flipsets.formulation.presolve.lagrangian import Bounds, lagrangian_bounds
@@ -19,6 +19,7 @@ from flipsets.formulation.tabulation import tabulate
 from flipsets.options import Cuts
 from flipsets.space import Evaluation
 from flipsets.space.nodes import Node
+from flipsets.space.variables import tie_per_change
 
 #: Costs this close, relatively, are equal.
 TOLERANCE = 2e-10
@@ -44,7 +45,7 @@ class Action:
 
     @property
     def tie_break(self) -> float:
-        return feature_weight(len(self.own)) * int(self.acted.sum()) + self.size
+        return tie_per_change(len(self.own)) * int(self.acted.sum()) + self.size
 
     def meets(self, goal: Goal) -> bool:
         return self.total <= goal.total * (1 + TOLERANCE) and self.peak <= goal.peak * (1 + TOLERANCE)

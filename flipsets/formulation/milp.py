@@ -28,7 +28,7 @@ from flipsets.formulation.structure import Structure
 from flipsets.options import Cuts
 from flipsets.solvers import Milp
 from flipsets.space.nodes import Node, Requirement, Row
-from flipsets.space.variables import LARGEST_MOVE
+from flipsets.space.variables import tie_per_change
 
 
 class Objective(Enum):
@@ -61,11 +61,6 @@ class Refinements(Approximation):
     tangents: dict[int, list[float]] = field(default_factory=dict)
     #: The rows that get a margin when one is asked for. The open ends of curves always do.
     margin_rows: set[Row] = field(default_factory=set)
-
-
-def feature_weight(variables: int) -> float:
-    """What one more feature counts for in a tie: more than the sizes of all moves together."""
-    return LARGEST_MOVE * variables + 1
 
 
 class RecourseMilp:
@@ -168,7 +163,7 @@ class RecourseMilp:
             case Objective.PEAK:
                 self._minimise_peak()
             case Objective.TIE_BREAK:
-                weight = feature_weight(len(self.structure.variables))
+                weight = tie_per_change(len(self.structure.variables))
                 builder.minimise(combine([(weight, columns.linear(CHANGED)), (1, columns.linear(SIZE))]))
             case Objective.SHORTFALL:
                 assert self.structure.maximised is not None

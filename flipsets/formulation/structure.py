@@ -23,12 +23,12 @@ from flipsets.space.nodes import (
     Apply,
     Leaf,
     Node,
-    Operation,
     Printed,
     Requirement,
     Row,
     Score,
     Sum,
+    as_ratio,
 )
 
 #: The most values that are listed: when cost is linear, when it is curved, and when it is a Python function.
@@ -249,12 +249,6 @@ class Structure:
 
 def unprinted(node: Node) -> Node:
     return node.argument if isinstance(node, Printed) else node
-
-
-def as_ratio(node: Node) -> Operation | None:
-    """The ratio of features that a node is, if it is one."""
-    inner = unprinted(node)
-    return inner if isinstance(inner, Operation) and inner.operator == "/" and inner.support else None
 
 
 def all_edges(curve: Curve) -> Floats:

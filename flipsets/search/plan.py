@@ -13,7 +13,7 @@ from flipsets.models import Trees
 from flipsets.search.subproblems import Structure
 from flipsets.space import Variable
 from flipsets.space.nodes import Apply, Constant, Leaf, Node, Operation, Printed, Requirement, Row, Score, Sum
-from flipsets.space.variables import LARGEST_MOVE
+from flipsets.space.variables import tie_per_change
 
 #: A grid with more values than this is searched as pieces, if it can be.
 LISTED = 2_048
@@ -88,8 +88,7 @@ class Plan:
 
     @property
     def tie_per_change(self) -> float:
-        """What a changed feature adds to the tie-breaker: more than all the sizes of moves together."""
-        return LARGEST_MOVE * len(self.variables) + 1
+        return tie_per_change(len(self.variables))
 
     def size(self, block: Block) -> float:
         """About how many options a block has."""

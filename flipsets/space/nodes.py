@@ -172,6 +172,12 @@ def difference(left: Node, right: Node) -> Sum:
     return linear([(1, left), (-1, right)])
 
 
+def as_ratio(node: Node) -> Operation | None:
+    """The ratio of features that a node is, printed or not, if an action can move it."""
+    inner = node.argument if isinstance(node, Printed) else node
+    return inner if isinstance(inner, Operation) and inner.operator == "/" and inner.support else None
+
+
 def today(node: Node, olds: tuple[Leaf, ...]) -> Node:
     """What a node is worth when nothing is done, as a known node."""
     match node:

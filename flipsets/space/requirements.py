@@ -15,6 +15,7 @@ from flipsets.space.nodes import (
     Operation,
     Requirement,
     Row,
+    as_ratio,
     constant,
     difference,
     linear,
@@ -29,7 +30,7 @@ def at_least(left: Node, right: Node, strict: bool = False) -> Row:
     """left >= right. A lone ratio is multiplied through by its divisor, which makes the row linear."""
     slack = difference(left, right)
     moving = [(coefficient, atom) for coefficient, atom in slack.terms if atom.support]
-    if len(moving) == 1 and isinstance(ratio := moving[0][1], Operation) and ratio.operator == "/":
+    if len(moving) == 1 and (ratio := as_ratio(moving[0][1])):
         known = linear(term for term in slack.terms if not term[1].support)
         slack = linear([(moving[0][0], ratio.left), (known, ratio.right)])
     return Row(slack, strict)

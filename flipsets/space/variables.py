@@ -20,6 +20,11 @@ from flipsets.space.nodes import Node
 LARGEST_MOVE = 4.0
 
 
+def tie_per_change(variable_count: int) -> float:
+    """What a changed feature adds to the tie-breaker: more than the sizes of all moves together."""
+    return LARGEST_MOVE * variable_count + 1
+
+
 @dataclass(frozen=True)
 class Grid:
     """The `size` values `start + k * step`, each as the float nearest to that decimal. It is never listed."""

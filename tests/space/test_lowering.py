@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 
 from flipsets.models import Curve, Input, Model
-from flipsets.space.nodes import ONE, Leaf, Operation, constant, linear, product
+from flipsets.space.nodes import ONE, Leaf, Operation, Printed, as_ratio, constant, linear, product
 from flipsets.space.values import level_curve
 from tests.examples import integer, problem
 from tests.replay.support import stump, with_model
@@ -16,6 +16,12 @@ def test_a_sum_merges_what_is_constant():
     terms = linear([(0.1, linear([(2, X), (3, constant(4))])), (1, ONE), (-0.2, X)]).terms
     assert [(coefficient.exact, atom) for coefficient, atom in terms] == [(Fraction(11, 5), ONE)]
     assert product(ONE, X) is product(X, ONE) is X
+
+
+def test_a_ratio_is_a_division_that_an_action_moves():
+    ratio, known = Operation("/", X, ONE), Operation("/", Leaf("old", 0), ONE)
+    nodes = ratio, Printed(ratio), known, Operation("*", ONE, X), X
+    assert [*map(as_ratio, nodes)] == [ratio, ratio, None, None, None]
 
 
 def test_a_walk_meets_each_node_once():

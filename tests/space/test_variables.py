@@ -8,7 +8,7 @@ import pytest
 
 from flipsets.applicants import Column
 from flipsets.space import Evaluation
-from flipsets.space.variables import Grid
+from flipsets.space.variables import Grid, tie_per_change
 from tests.examples import integer, problem, real
 
 
@@ -140,6 +140,11 @@ def test_a_grid_value_is_the_nearest_float(start, step, size, index):
 )
 def test_the_size_of_a_move(entry, old, new, size):
     assert variable(entry).move_size(np.array([old], float), np.array([new], float)).tolist() == [size]
+
+
+def test_one_more_change_outweighs_the_largest_moves():
+    largest = variable(integer(2, 10)).move_size(np.array([1e9]), np.array([2.0])).item()
+    assert tie_per_change(3) == 3 * largest + 1
 
 
 def test_prices():

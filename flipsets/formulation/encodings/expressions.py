@@ -10,9 +10,9 @@ from flipsets.formulation.cells import Ensemble
 from flipsets.formulation.encodings import curves, networks, ratios, trees
 from flipsets.formulation.encodings.columns import OptionColumns
 from flipsets.formulation.encodings.linear import Linear, Selection, combine
-from flipsets.formulation.structure import as_ratio, unprinted
+from flipsets.formulation.structure import unprinted
 from flipsets.models import Network
-from flipsets.space.nodes import Apply, Node, Operation, Score
+from flipsets.space.nodes import Apply, Node, Operation, Score, as_ratio
 
 _FEW_DIVISORS = 256  # values of a divisor that each get a breakpoint from the start
 
