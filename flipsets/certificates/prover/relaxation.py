@@ -22,8 +22,8 @@ from flipsets.certificates.prover.steps import Multipliers, written
 
 Atom = tuple[Quantity, Shape]
 
-#: Slacks, in rows scaled to 1. Above the first, the duals cannot close a case. Below the second they surely do, and
-#: the checker need not see them until the proof is whole.
+#: Slacks, in rows scaled to 1. Above the first, the duals cannot close a case. Below the second they may do so beyond
+#: doubt, and the checker then need not see them until the proof is whole.
 _TIGHT, _CLEAR = 1e-7, -1e-5
 #: Rounds of adding the point at which a curved term beats the relaxation.
 _ROUNDS = 30
@@ -104,7 +104,7 @@ class Relaxation:
             solution.programs, solution.size = solution.programs + 1, sum(block.size for block in blocks)
             if slack > _TIGHT:
                 break
-            is_clear = slack < _CLEAR and all(o.is_exact(box.range(q)) for q, o in self.outlines.items())
+            is_clear = slack < _CLEAR and self._is_beyond_doubt(box, slack, duals @ np.abs(matrix), each)
             for multipliers in _roundings(dict(zip(rows, duals.tolist(), strict=True))):
                 exact = {name: checker.rational(x) for name, x in multipliers.items()}
                 if is_clear or closes(self._system, box, exact):
@@ -139,6 +139,12 @@ class Relaxation:
             if not self._refine(box, rows, np.array(found[: len(rows)], float)):
                 break
         return None
+
+    def _is_beyond_doubt(self, box: Box, slack: float, weights: Floats, each: list[Corners]) -> bool:
+        """Whether the corners say all, and the slack is more than the rounding in a sum with these absolute weights."""
+        sizes = np.concatenate([*(np.abs(corners.values).max(axis=1) for corners in each), [1.0]])
+        is_exact = all(outline.is_exact(box.range(quantity)) for quantity, outline in self.outlines.items())
+        return is_exact and bool(-slack > 1e-8 * (weights @ sizes))
 
     def _corners(self, box: Box) -> list[Corners]:
         return [outline.corners(box.range(quantity)) for quantity, outline in self.outlines.items()]
