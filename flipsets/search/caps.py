@@ -37,22 +37,18 @@ def _cap_points(table: OptionTable, menu: Menu, uncapped: Floats, block: int, ca
 def _cap_pieces(
     table: OptionTable, menu: Menu, uncapped: Floats, block: int, cap: float, whole: bool
 ) -> float:
-    """A piece along which the cost changes is shortened to where it reaches the cap."""
+    """A piece along which the cost rises is shortened to where it reaches the cap."""
     above = np.inf
     for option in range(menu.starts[block], menu.starts[block + 1]):
         entry, low, high = option + menu.offset[block], uncapped[0, option], uncapped[1, option]
         peak = table.peak[entry]
-        if high > 0 and table.cost_slope[entry] and low <= high and peak < np.inf:
-            rising = table.cost_slope[entry] > 0
-            t = (cap * (1 + TOLERANCE * whole) - peak) / table.cost_slope[entry]
-            if whole:
-                t = np.floor(t) if rising else np.ceil(t)
-            if t < high if rising else t > low:
-                beyond = max(t + whole, low) if rising else min(t - whole, high)
-                above = min(above, cost_at(table, entry, beyond))
-                low, high = (low, t) if rising else (t, high)
-        elif peak > cap * (1 + TOLERANCE) and low <= high:
+        if low <= high and peak > cap * (1 + TOLERANCE):
             above, low = min(above, peak), np.inf
+        elif low <= high and high > 0 and table.cost_slope[entry] > 0:
+            t = max(cap * (1 + TOLERANCE * whole) - peak, 0.0) / table.cost_slope[entry]
+            t = np.floor(t) if whole else t
+            if t < high:
+                above, high = min(above, cost_at(table, entry, max(t + whole, low))), t
         menu.low[option], menu.high[option] = low, high
     return above
 

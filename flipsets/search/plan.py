@@ -72,6 +72,7 @@ class Plan:
     #: Whether the objective is the slack of the first row, or the first ensemble's score, and not the cost.
     best_score: bool
     scores: int  # how many of the first rows are on a model's score
+    ratio_edges: dict[Node, Floats]  # where bins or trees divide each ratio
 
     @cached_property
     def inputs(self) -> tuple[Node, ...]:
@@ -148,7 +149,16 @@ def make_plan(
         peak and not best_score,
         best_score,
         sum(each.kind == "score" for each in hard),
+        _ratio_edges(requirements),
     )
+
+
+def _ratio_edges(requirements: Sequence[Requirement]) -> dict[Node, Floats]:
+    found: dict[Node, Floats] = {}
+    for node, edges in (entry for each in requirements for entry in each.edges.items()):
+        if isinstance(node.argument, Operation):
+            found[node] = np.union1d(found.get(node, ()), edges)
+    return found
 
 
 def _split_off_trees(requirements: Sequence[Requirement]) -> tuple[tuple[Ensemble, ...], list[Requirement]]:

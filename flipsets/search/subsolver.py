@@ -66,13 +66,13 @@ def new_tree_scratch(forest: Forest, best_score: bool, menu: Menu, table: Option
 
 @inner
 def _load_trees(table: OptionTable, menu: Menu, trees: TreeScratch) -> None:
-    """Copy the open options. Nothing but cost changes along a piece here, so it counts as its cheaper end."""
+    """Copy the open options. Nothing but cost changes along a piece here, so it counts as its start."""
     for row in range(len(menu.need)):
         trees.need[row] = menu.need[row] - menu.allowance[row] if menu.active[row] else -np.inf
     for block in range(len(menu.offset)):
         for option in range(menu.starts[block], menu.starts[block + 1]):
             entry, low, high = option + menu.offset[block], menu.low[option], menu.high[option]
-            t = 0.0 if low > high else high if high > 0 and table.tie_slope[entry] < 0 else low
+            t = low if low <= high else 0.0
             trees.cost[option] = cost_at(table, entry, t) if low <= high else np.inf
             trees.tie[option], trees.position[option] = tie_at(table, entry, t), t
             for slot in range(len(trees.inputs)):
@@ -118,7 +118,7 @@ def solve_subproblem(
         scratch.knapsack.whole,
         len(table.peak) > 0,
     )
-    low, high, next_cap, last, guess = 0.0, np.inf, 0.0, not capped, False
+    low, high, cap, next_cap, last, guess = 0.0, np.inf, 0.0, 0.0, not capped, False
     if capped:
         floor = 0.0
         save_uncapped(menu, uncapped)
@@ -140,9 +140,10 @@ def solve_subproblem(
         elif high == np.inf:
             return outcome
         elif outcome & FINISHED and not last:
-            low = next_cap
+            low = max(next_cap, cap)
         else:
             copy_solution(scratch.held, scratch.best)
             return FOUND | (outcome & FINISHED)
         last |= high - low <= 1e-14 * high
-        next_cap = apply_cap(table, menu, uncapped, whole, high if last else (low + high) / 2)
+        cap = high if last else (low + high) / 2
+        next_cap = apply_cap(table, menu, uncapped, whole, cap)

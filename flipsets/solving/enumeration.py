@@ -113,11 +113,15 @@ def _replayed(
 ) -> tuple[Enumerated, dict[int, int]]:
     """The items before each row's first rejected one; and for such rows, that item's position."""
     replayed = settle(problem, denied, proposals.owner, proposals.own)
-    items, failures = replace(replayed.items, optimal=proposals.optimal), {}
-    if not replayed.accepted.all():
+    items, accepted, failures = replace(replayed.items, optimal=proposals.optimal), replayed.accepted, {}
+    for variable, proposed, printed in zip(problem.space.variables, proposals.own, items.own, strict=True):
+        if variable.is_continuous:  # the cut that followed a move is wrong if rounding has undone that move
+            old = denied.values[variable.index][items.owner]
+            accepted = accepted & ~((printed == old) & (proposed != old))
+    if not accepted.all():
         position = np.arange(len(items.owner)) - items.owner.searchsorted(items.owner)
         kept = np.full(len(denied), len(position))
-        np.minimum.at(kept, items.owner[~replayed.accepted], position[~replayed.accepted])
+        np.minimum.at(kept, items.owner[~accepted], position[~accepted])
         failures = {row: int(kept[row]) for row in np.flatnonzero(kept < len(position)).tolist()}
         items = items.take(position < kept[items.owner])
     for row in failures:

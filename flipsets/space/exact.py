@@ -65,7 +65,7 @@ def _rational(value: Any) -> Any:
     return Fraction(repr(float(value))) if math.isfinite(value) else float(value)
 
 
-def _float_above(x: Any) -> float:
+def float_above(x: Any) -> float:
     """The least float whose decimal is at least x, which is on the same side of every threshold."""
     nearest = float(x)
     return math.nextafter(nearest, math.inf) if _rational(nearest) < x else nearest
@@ -99,7 +99,7 @@ def _score(model: Model, inputs: list[Any]) -> Any:
     if UNDEFINED in inputs:
         return UNDEFINED
     if not isinstance(model.form, Network):  # trees are defined by their own float arithmetic
-        return _rational(model.form(np.array([[_float_above(x)] for x in inputs]))[0])
+        return _rational(model.form(np.array([[float_above(x)] for x in inputs]))[0])
     if any(isinstance(x, float) for x in inputs):
         return math.nan
     rationals, units = np.vectorize(_rational), np.array(inputs)

@@ -22,10 +22,10 @@ from flipsets.search.knapsack.reduced_costs import (
     choose_duals,
     first_reduced_costs,
     keep_options,
-    lower_ceiling,
     new_duals,
     next_fit,
     order_blocks,
+    set_ceiling,
     sift,
 )
 from flipsets.search.knapsack.relaxation import MIXED, Master, new_master, relax, set_scales
@@ -86,11 +86,11 @@ def _descend(
 ) -> int:
     """Search the kept options for solutions at most `ceiling`."""
     duals, trial = workspace.duals, workspace.trial
-    if not sift(duals, len(knapsack.begin), width, ceiling):
+    set_ceiling(duals, width, ceiling)
+    if not sift(duals, len(knapsack.begin), width):
         return outcome
     depths, depth, steps = order_blocks(knapsack, duals, trial), 0, 0
-    kept, reduced, room = duals.kept, duals.reduced, duals.room
-    order, cursor, begin, end = duals.order, duals.cursor, duals.begin, duals.end
+    kept, order, cursor, begin, end = duals.kept, duals.order, duals.cursor, duals.begin, duals.end
     cursor[0] = begin[order[0]]
     while depth >= 0:
         if steps > 1024:
@@ -105,14 +105,13 @@ def _descend(
                 else is_feasible(knapsack, trial)
             ):
                 outcome = _offer(trial, best, outcome, step)
-                lower = min(ceiling, _ceiling(best.value[0], outcome, step))
-                lower_ceiling(duals, width, depths, ceiling - lower)
-                ceiling = lower
+                ceiling = min(ceiling, _ceiling(best.value[0], outcome, step))
+                set_ceiling(duals, width, ceiling)
             depth, steps = depth - 1, steps + 32
             continue
         level = unsigned(depth)
         block = unsigned(order[level])
-        index = next_fit(kept, reduced, room, width, depth, cursor[level], end[block])
+        index = next_fit(duals, width, depth, cursor[level], end[block])
         steps += 4 + index - cursor[level]
         if index == end[block]:
             depth -= 1
@@ -271,12 +270,13 @@ def minimise(knapsack: Knapsack, workspace: Workspace, best: Solution, wanted: W
     in two, and each part is relaxed afresh.
     """
     master, splits = workspace.master, workspace.splits
-    set_scales(knapsack, master)
     wanted = Wanted(wanted.floor, wanted.ceiling * (1 + TOLERANCE), wanted.any_will_do)
     close = _first_gap(knapsack) / 5
     step, outcome, depth = 1.0 if _is_whole(knapsack) else 0.0, 0, 0
     while True:
         ceiling = min(wanted.ceiling, _ceiling(best.value[0], outcome, step) if outcome & FOUND else 1e300)
+        if not depth or knapsack.sizes[PIECES]:  # placing pieces has changed them
+            set_scales(knapsack, master, knapsack.begin, knapsack.end)
         over = (wanted.any_will_do and outcome & FOUND) or is_spent(budget)
         if not over and relax(knapsack, master, knapsack.begin, knapsack.end, close, budget) <= ceiling:
             for row in range(knapsack.sizes[ROWS] if not depth else 0):

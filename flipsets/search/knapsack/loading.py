@@ -5,7 +5,7 @@ import numpy as np
 from flipsets.compiled import inner, signed, span, unsigned
 from flipsets.compiled.lanes import ALL_LANES, LANES, exceeds, load
 from flipsets.search.knapsack.problem import PIECES, ROWS, Knapsack, Solution
-from flipsets.search.menu import CUSTOM, Menu, OptionTable
+from flipsets.search.menu import CUSTOM, Menu, OptionTable, cost_at
 from flipsets.search.outcome import TOLERANCE
 
 
@@ -79,28 +79,40 @@ def _load_points(table: OptionTable, menu: Menu, knapsack: Knapsack, block: int,
 
 @inner
 def _load_block(
-    table: OptionTable, menu: Menu, knapsack: Knapsack, block: int, count: int, most: float, by_tie: bool
+    table: OptionTable,
+    menu: Menu,
+    knapsack: Knapsack,
+    block: int,
+    count: int,
+    most: float,
+    cheapest: Solution,
 ) -> int:
     """Put a block's open options that cost at most `most` in the knapsack, from `count` on; return their end."""
+    by_tie = most < np.inf
     begin, rows = count, knapsack.sizes[ROWS] - by_tie
     for option in range(menu.starts[block], menu.starts[block + 1]):
         entry, low, high = option + menu.offset[block], menu.low[option], menu.high[option]
-        cost = table.cost[entry]
-        if low > high or not (cost <= most or (high > 0 and cost < np.inf)):
+        if low > high or table.cost[entry] == np.inf:
+            continue
+        if (
+            by_tie and high > 0 and table.curvature[entry] > 0
+        ):  # a curved cost makes no linear row, so it is held
+            low = high = cheapest.position[block] if option == cheapest.choice[block] else low
+        if by_tie and min(cost_at(table, entry, low), cost_at(table, entry, high)) > most:
             continue
         knapsack.source[count], knapsack.twin[count] = option, False
-        knapsack.objective[count] = table.tie[entry] if by_tie else cost
+        knapsack.objective[count] = table.tie[entry] if by_tie else table.cost[entry]
         for row in range(rows):
             knapsack.gain[row, count] = table.gain[menu.rows[row], entry]
-        knapsack.gain[rows, count] = -cost
+        knapsack.gain[rows, count] = -table.cost[entry]
         if knapsack.sizes[PIECES]:
             knapsack.low[count], knapsack.high[count] = low, high
         if high > 0:
             knapsack.slope[count] = table.tie_slope[entry] if by_tie else table.cost_slope[entry]
-            knapsack.curvature[count] = table.curvature[entry]
+            knapsack.curvature[count] = 0.0 if by_tie else table.curvature[entry]
             for row in range(rows):
                 knapsack.gain_slope[row, count] = table.gain_slope[menu.rows[row], entry]
-            knapsack.gain_slope[rows, count] = -table.cost_slope[entry]
+            knapsack.gain_slope[rows, count] = -(table.cost_slope[entry] + high * table.curvature[entry])
             count += 1
         else:
             count = _drop_dominated(knapsack, begin, count, rows + by_tie)
@@ -108,12 +120,12 @@ def _load_block(
 
 
 @inner
-def load_menu(table: OptionTable, menu: Menu, knapsack: Knapsack, most: float, by_tie: bool) -> bool:
-    """Fill the knapsack with the open options that cost at most `most`; false if a block has none.
+def load_menu(table: OptionTable, menu: Menu, knapsack: Knapsack, cheapest: Solution, by_tie: bool) -> bool:
+    """Fill the knapsack with the open options; false if a block has none.
 
-    With `by_tie` the objective is the tie-breaker, and one more row holds the cost to `most`.
+    With `by_tie` the objective is the tie-breaker, and one more row holds the cost to that of `cheapest`.
     """
-    rows, count, pieces = 0, 0, len(table.span) > 0
+    rows, count, pieces, most = 0, 0, len(table.span) > 0, cheapest.value[0] if by_tie else np.inf
     for row in range(len(menu.active)):
         if menu.active[row]:
             menu.rows[rows], knapsack.need[rows], knapsack.allowance[rows] = (
@@ -124,7 +136,7 @@ def load_menu(table: OptionTable, menu: Menu, knapsack: Knapsack, most: float, b
             rows += 1
     knapsack.need[rows], knapsack.allowance[rows] = -most, TOLERANCE * most
     knapsack.sizes[ROWS], knapsack.sizes[PIECES] = rows + by_tie, pieces
-    most = min(most * (1 + TOLERANCE), 1e300)
+    most *= 1 + TOLERANCE
     usual = rows == 1 and menu.rows[0] == 0 and not pieces and not by_tie
     for block, mode in enumerate(menu.mode):
         if usual:  # each mode has its own part of the knapsack, which later subproblems use again
@@ -133,7 +145,7 @@ def load_menu(table: OptionTable, menu: Menu, knapsack: Knapsack, most: float, b
                 menu.loaded[mode, block] = _load_points(table, menu, knapsack, block, begin)
             count = menu.loaded[mode, block]
         else:
-            begin, count = count, _load_block(table, menu, knapsack, block, count, most, by_tie)
+            begin, count = count, _load_block(table, menu, knapsack, block, count, most, cheapest)
         knapsack.begin[block], knapsack.end[block] = begin, count
         if begin == count:
             return False

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner, signed, span, unsigned
+from flipsets.compiled import inner, signed, small, span, unsigned
 from flipsets.compiled.lanes import (
     ALL_LANES,
     LANES,
+    Lanes,
     counting,
     exceeds,
     filled,
@@ -28,8 +29,9 @@ from flipsets.search.knapsack.lagrangian import of_options, under_duals
 from flipsets.search.knapsack.problem import PIECES, ROWS, Knapsack, Solution
 
 _MULTIPLES = (1.0, 0.0, 0.3, 0.6, 1.6, 3.0, 7.0)
-#: The rows of `Duals.totals`: the weight on the objective, and the least value over all solutions.
-WEIGHT, FLOOR = range(2)
+#: The rows of `Duals.totals`: the weight on the objective, the least value over all solutions, and the room that the
+#: ceiling leaves above that.
+WEIGHT, FLOOR, ROOM = range(3)
 
 
 class Duals(NamedTuple):
@@ -43,15 +45,15 @@ class Duals(NamedTuple):
     end: Ints
     order: Ints  # [depth] a block
     cursor: Ints  # [depth] into `kept`
-    room: Floats  # [depth, dual] what the choices above have left
+    used: Floats  # [depth, dual] the room that the choices above have taken
 
 
 def new_duals(blocks: int, options: int, rows: int) -> Duals:
     count = len(_MULTIPLES) + 3 * rows + 2 + LANES
     begin, end, order, cursor = np.zeros((4, blocks + 1), np.int64)
     first, reduced, kept = np.empty(options), np.empty((options, count)), np.empty(options, np.int64)
-    totals, multipliers, room = (np.zeros((size, count)) for size in (2, rows, blocks + 1))
-    return Duals(totals, multipliers, np.zeros(rows), first, reduced, kept, begin, end, order, cursor, room)
+    totals, multipliers, used = (np.zeros((size, count)) for size in (3, rows, blocks + 1))
+    return Duals(totals, multipliers, np.zeros(rows), first, reduced, kept, begin, end, order, cursor, used)
 
 
 @inner
@@ -139,13 +141,26 @@ def keep_options(knapsack: Knapsack, duals: Duals, width: int, gap: float, ceili
     return count
 
 
-@inner
-def _fits(reduced: Floats, option: int, room: Floats, depth: int, width: int) -> bool:
+@small
+def _left(duals: Duals, depth: int, dual: int) -> Lanes:
+    return load(duals.totals, ROOM, dual) - load(duals.used, depth, dual)
+
+
+@small
+def _fits(duals: Duals, option: int, depth: int, width: int) -> bool:
     """Whether an option fits the room under the duals past the first LANES, which the caller has tested."""
     for dual in range(LANES, width, LANES):
-        if exceeds(load(reduced, option, dual), load(room, depth, dual)):
+        if exceeds(load(duals.reduced, option, dual), _left(duals, depth, dual)):
             return False
     return True
+
+
+@inner
+def set_ceiling(duals: Duals, width: int, ceiling: float) -> None:
+    """The room is worked out afresh, since a far higher ceiling before this one would leave its rounding in it."""
+    totals = duals.totals
+    for dual in range(0, width, LANES):
+        store(totals, ROOM, dual, load(totals, WEIGHT, dual) * ceiling - load(totals, FLOOR, dual))
 
 
 @inner
@@ -165,22 +180,21 @@ def _sort_by(items: Ints, begin: int, end: int, key: Floats) -> None:
 
 
 @inner
-def sift(duals: Duals, blocks: int, width: int, ceiling: float) -> bool:
-    """Set the room for a ceiling, and drop the kept options that alone exceed it; false if a block is emptied."""
-    kept, reduced, room = duals.kept, duals.reduced, duals.room
+def sift(duals: Duals, blocks: int, width: int) -> bool:
+    """Drop the kept options that alone exceed the room; false if a block is emptied."""
+    kept, reduced, used = duals.kept, duals.reduced, duals.used
     for dual in range(0, width, LANES):
-        store(room, 0, dual, load(duals.totals, WEIGHT, dual) * ceiling - load(duals.totals, FLOOR, dual))
+        store(used, 0, dual, filled(0.0))
     for block in span(0, blocks):
-        count = duals.begin[block]
+        count, left = duals.begin[block], _left(duals, 0, 0)
         for index in span(count, duals.end[block]):
             option = kept[unsigned(count)] = kept[index]
-            fits = exceeds(load(reduced, option, 0), load(room, 0, 0)) == 0
-            count += fits & _fits(reduced, option, room, 0, width)
+            count += (exceeds(load(reduced, option, 0), left) == 0) & _fits(duals, option, 0, width)
         duals.end[block] = count
         if count == duals.begin[block]:
             return False
         for dual in range(0, width if count == duals.begin[block] + 1 else 0, LANES):  # no choice is left
-            store(room, 0, dual, load(room, 0, dual) - load(reduced, kept[count - 1], dual))
+            store(used, 0, dual, load(used, 0, dual) + load(reduced, kept[count - 1], dual))
     return True
 
 
@@ -203,30 +217,17 @@ def order_blocks(knapsack: Knapsack, duals: Duals, trial: Solution) -> int:
     return depths
 
 
-@inner
-def lower_ceiling(duals: Duals, width: int, depths: int, drop: float) -> None:
-    """Take the room that a better incumbent leaves no more, at every depth."""
-    for depth in range(depths + 1):
-        for dual in range(0, width, LANES):
-            store(
-                duals.room,
-                depth,
-                dual,
-                load(duals.room, depth, dual) - load(duals.totals, WEIGHT, dual) * drop,
-            )
-
-
-@inner
-def next_fit(kept: Ints, reduced: Floats, room: Floats, width: int, depth: int, begin: int, end: int) -> int:
-    """The first option from `begin` that fits under every dual, whose room goes to the next depth; or `end`."""
-    left = load(room, depth, 0)
+@small
+def next_fit(duals: Duals, width: int, depth: int, begin: int, end: int) -> int:
+    """The first option from `begin` that fits under every dual, and whose use goes to the next depth; or `end`."""
+    kept, reduced, used, left = duals.kept, duals.reduced, duals.used, _left(duals, depth, 0)
     for index in span(begin, end):
         option = kept[index]
         misfits = exceeds(load(reduced, option, 0), left)
         if misfits & 1:  # the options are sorted by that dual
             break
-        if not misfits and _fits(reduced, option, room, depth, width):
+        if not misfits and _fits(duals, option, depth, width):
             for dual in range(0, width, LANES):
-                store(room, depth + 1, dual, load(room, depth, dual) - load(reduced, option, dual))
+                store(used, depth + 1, dual, load(used, depth, dual) + load(reduced, option, dual))
             return signed(index)
     return end

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
-from flipsets.compiled import inner
+from flipsets.compiled import inner, span
 from flipsets.search.budget import WORK
 from flipsets.search.knapsack.lagrangian import least_option
 from flipsets.search.knapsack.problem import PIECES, ROWS, Knapsack, gain_at, objective_at
@@ -81,10 +81,8 @@ def _start(knapsack: Knapsack, master: Master, lenient: bool) -> None:
         master.origin[row] = master.column[row]
         short = knapsack.need[row] - (knapsack.allowance[row] if lenient else 0.0) - master.origin[row]
         master.kind[row] = ARTIFICIAL if short > 0 else SURPLUS
-        master.inverse[row, row], master.amount[row] = (
-            (1.0 if short > 0 else -1.0),
-            abs(short) / master.scale[row],
-        )
+        master.inverse[row, row] = 1.0 if short > 0 else -1.0
+        master.amount[row] = abs(short) / master.scale[row]
     master.inverse[rows, rows], master.amount[rows], master.kind[rows] = 1.0, 1.0, MIXED
     _keep(master, rows, rows + 1)
 
@@ -99,11 +97,9 @@ def _pivot(master: Master, rows: int, feasible: bool) -> int:
             master.direction[basic] += master.inverse[basic, row] * master.column[row]
         largest = max(largest, abs(master.direction[basic]))
     for basic in range(rows + 1):
-        rate = (
-            abs(master.direction[basic])
-            if feasible and master.kind[basic] == ARTIFICIAL
-            else master.direction[basic]
-        )
+        rate = master.direction[basic]
+        if feasible and master.kind[basic] == ARTIFICIAL:  # it must stay at zero
+            rate = abs(rate)
         if rate > _PIVOT * largest:
             ratio = master.amount[basic] / rate
             if ratio < step or (ratio == step and master.kind[basic] == ARTIFICIAL):
@@ -132,30 +128,28 @@ def _set_duals(master: Master, rows: int, feasible: bool) -> int:
             master.duals[row] += price * master.inverse[basic, row]
         largest = max(largest, abs(master.duals[row]))
     for row in range(rows):
-        master.multipliers[row] = max(master.duals[row], 0.0) / master.scale[row]
-        if master.duals[row] < -1e-12 * largest and (
-            entering < 0 or master.duals[row] < master.duals[entering]
-        ):
+        dual = master.duals[row]
+        master.multipliers[row] = max(dual, 0.0) / master.scale[row]
+        if dual < -1e-12 * largest and (entering < 0 or dual < master.duals[entering]):
             entering = row
     return entering
 
 
 @inner
-def set_scales(knapsack: Knapsack, master: Master) -> None:
-    for row in range(knapsack.sizes[ROWS]):
-        master.scale[row] = 1.0
-        if knapsack.sizes[ROWS] > 1:
-            spread = 0.0
-            for block in range(len(knapsack.begin)):
-                first = knapsack.gain[row, knapsack.begin[block]]
-                for option in range(knapsack.begin[block], knapsack.end[block]):
-                    t = knapsack.high[option] if knapsack.sizes[PIECES] else 0.0
-                    spread = max(
-                        spread,
-                        abs(gain_at(knapsack, row, option, t) - first),
-                        abs(knapsack.gain[row, option] - first),
-                    )
-            master.scale[row] = spread or 1.0
+def set_scales(knapsack: Knapsack, master: Master, begin: Ints, end: Ints) -> None:
+    """Scale each of several rows by the most that one block's options begin..end-1 can move it."""
+    rows, pieces = knapsack.sizes[ROWS], knapsack.sizes[PIECES]
+    for row in range(rows):
+        spread = 0.0
+        for block in range(len(begin) if rows > 1 else 0):
+            first = gain_at(knapsack, row, begin[block], knapsack.low[begin[block]] if pieces else 0.0)
+            for option in span(begin[block], end[block]):
+                if pieces:
+                    for t in (knapsack.low[option], knapsack.high[option]):
+                        spread = max(spread, abs(gain_at(knapsack, row, option, t) - first))
+                else:
+                    spread = max(spread, abs(knapsack.gain[row, option] - first))
+        master.scale[row] = spread or 1.0
 
 
 @inner
@@ -188,11 +182,10 @@ def relax(knapsack: Knapsack, master: Master, begin: Ints, end: Ints, close: flo
             objective = _price(knapsack, master, begin, end, 1.0 if feasible else 0.0)
             short, reduced = 0.0, (objective - base if feasible else 0.0) - master.duals[rows]
             for row in range(rows):
-                short += master.multipliers[row] * (
-                    knapsack.need[row] - knapsack.allowance[row] - master.column[row]
-                )
-                reduced -= master.multipliers[row] * (master.column[row] - master.origin[row])
-                master.column[row] = (master.column[row] - master.origin[row]) / master.scale[row]
+                multiplier, gain = master.multipliers[row], master.column[row]
+                short += multiplier * (knapsack.need[row] - knapsack.allowance[row] - gain)
+                reduced -= multiplier * (gain - master.origin[row])
+                master.column[row] = (gain - master.origin[row]) / master.scale[row]
             master.column[rows] = 1.0
             if not feasible and short > 0:
                 return np.inf

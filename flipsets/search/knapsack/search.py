@@ -1,14 +1,12 @@
 """A subproblem's cheapest solution, and then of those that cost the same, the one with the least tie-breaker."""
 
-import numpy as np
-
 from flipsets.arrays import Ints
 from flipsets.compiled import inlined, inner
 from flipsets.search.budget import WORK
 from flipsets.search.knapsack.branching import Workspace, minimise
 from flipsets.search.knapsack.loading import load_menu, to_menu
 from flipsets.search.knapsack.problem import PIECES, ROWS, Knapsack, Solution, copy_solution
-from flipsets.search.menu import Menu, OptionTable, tie_at
+from flipsets.search.menu import Menu, OptionTable, cost_at, tie_at
 from flipsets.search.outcome import FINISHED, FOUND, TIED, TOLERANCE, Wanted
 
 #: The most work that goes into choosing among solutions of equal cost. An eighth of it is charged.
@@ -17,16 +15,21 @@ _TIE_WORK = 400_000
 
 @inner
 def _may_tie(knapsack: Knapsack, best: Solution, outcome: int) -> bool:
-    """Whether another solution may cost the same. A curved cost has one optimum, and makes no linear row."""
-    tied, moving, pieces = outcome & TIED != 0, 0, knapsack.sizes[PIECES]
-    for block, chosen in enumerate(best.choice):
+    """Whether another solution may cost the same: another choice, or other positions along straight costs."""
+    tied, moving = outcome & TIED != 0, 0
+    for chosen in best.choice:
         tied |= knapsack.twin[chosen]
-        if pieces and knapsack.high[chosen] > 0:
+        if knapsack.sizes[PIECES] and knapsack.high[chosen] > 0 and knapsack.curvature[chosen] == 0:
             moving += 2 if knapsack.slope[chosen] == 0 else 1
-        for option in range(knapsack.begin[block], knapsack.end[block] if pieces else 0):
-            if knapsack.high[option] > 0 and knapsack.curvature[option] > 0:
-                return False
     return tied or moving > 1
+
+
+@inner
+def _cost(table: OptionTable, menu: Menu, solution: Solution) -> float:
+    cost = 0.0
+    for block, option in enumerate(solution.choice):
+        cost += cost_at(table, option + menu.offset[block], solution.position[block])
+    return cost
 
 
 @inlined
@@ -42,7 +45,7 @@ def search_knapsack(
 ) -> int:
     """Put the solution in `best`, as indices in the menu; return FOUND and FINISHED as they apply."""
     budget[WORK] -= 1 + menu.starts[-1] // 64
-    if not load_menu(table, menu, knapsack, np.inf, False):
+    if not load_menu(table, menu, knapsack, best, False):
         return FINISHED
     hint = workspace.duals.hint
     for row in range(len(hint)):
@@ -60,11 +63,12 @@ def search_knapsack(
             tie += tie_at(table, option + menu.offset[block], best.position[block])
         budget[WORK] = _TIE_WORK
         if (
-            load_menu(table, menu, knapsack, best.value[0], True)
+            load_menu(table, menu, knapsack, best, True)
             and minimise(knapsack, workspace, spare, Wanted(0.0, tie, False), budget) & FOUND
             and spare.value[0] < tie * (1 - 100 * TOLERANCE)
         ):
             to_menu(knapsack, spare)
-            copy_solution(spare, best)
+            if _cost(table, menu, spare) <= best.value[0] * (1 + 10 * TOLERANCE):  # no replay checks that row
+                copy_solution(spare, best)
         budget[WORK] = work - (_TIE_WORK - budget[WORK]) // 8
     return outcome & (FOUND | FINISHED)

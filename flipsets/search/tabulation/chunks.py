@@ -10,8 +10,9 @@ from flipsets.applicants import Column
 from flipsets.arrays import Floats, Ints
 from flipsets.search.menu import OptionTable
 from flipsets.search.plan import Plan
+from flipsets.search.tabulation.edges import AtEdges
 from flipsets.search.tabulation.ladders import Ladders, Standings, is_ladder, make_ladders, standings
-from flipsets.search.tabulation.pieces import tabulate_pieces
+from flipsets.search.tabulation.pieces import tabulate_pieces, value_along
 from flipsets.search.tabulation.points import BlockTable, Split, tabulate_points, tabulate_shared
 from flipsets.space import Evaluation
 from flipsets.space.reach import Reach
@@ -50,12 +51,11 @@ class Chunk:
             for place, variable in enumerate(block.variables):
                 moves = table.own[place].moves if table else variable.ladder[None, :]
                 chosen = moves[keys[b, owner] if len(moves) > 1 else 0, move] if moves.size else 0.0
-                own = np.where(move < 0, self.old[variable.index][owner], chosen)
+                old = self.old[variable.index][owner]
+                own = np.where(move < 0, old, chosen)
                 if block.piecewise:
-                    t = position[:, b]
-                    end = moves[keys[b, owner], np.minimum(move + 1, moves.shape[1] - 1)]
-                    along = variable.snap(own, t) if variable.grid else own + t
-                    own = np.where(t, np.minimum(along, end), own)  # the sum can round past the piece's end
+                    along = value_along(variable, old, moves, keys[b, owner], move, position[:, b])
+                    own = np.where(position[:, b], along, own)
                 values[variable.index] = own
         return np.array([values[v.index] for v in self.plan.variables]).reshape(len(values), len(owner))
 
@@ -85,11 +85,13 @@ class Tabulator:
                     representatives, keys[b] = _distinct(old[block.reads])
                     distinct = old.take(representatives, axis=1)
                 tabulate = tabulate_pieces if block.piecewise else tabulate_points
-                tables[b] = tabulate(plan, block, Evaluation(self._columns, distinct[:, :, None]))
+                tables[b] = tabulate(
+                    plan, block, AtEdges(plan.ratio_edges, self._columns, distinct[:, :, None])
+                )
         (widths, first), total = np.zeros((2, len(plan.blocks)), np.int64), 0
         for b, table in (self._shared | tables).items():
             widths[b], first[b], total = table.shape[1], total, total + table.size
-        today = Evaluation(self._columns, old)
+        today = AtEdges(plan.ratio_edges, self._columns, old)
         inputs = np.array([today.value(node) for node in plan.inputs]).reshape(-1, count)
         need, allowance = _needs(plan, today, self._noise)
         each = PerApplicant(first, keys, need, allowance, inputs, standings(self._ladder_blocks, today))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flipsets.arrays import Floats
+from flipsets.arrays import Floats, Ints
 from flipsets.search.plan import Block, Plan, has_slope, is_affine
 from flipsets.search.tabulation.points import BlockTable, Split, tabulate_values
 from flipsets.space import Evaluation, Variable
@@ -68,31 +68,51 @@ def _knots(plan: Plan, block: Block, today: Evaluation) -> Floats:
 
 
 def _connect(variable: Variable, table: BlockTable, today: Evaluation) -> None:
-    """Turn each knot into the start of a piece that runs towards the next one."""
+    """Turn each knot into the start of a piece that runs to the next knot away from today's value.
+
+    Costs then only rise along a piece, so no digits cancel however loose the bounds are.
+    """
     values, cost, tie, *gains = (
         part.fill(np.empty(table.shape)) for part in (table.own[0], table.cost, table.tie, *table.gains)
     )
+    old = today.old[variable.index]
     places = variable.grid.nearest(values) if variable.grid else values
+    # These speak of the stretch from each knot to the one above it. The first column is not a knot.
     gap = np.diff(places, append=places[:, -1:])
-    beyond = np.roll(values, -1, axis=1) > variable.snap(values, 1)
-    runs = beyond & (cost < np.inf) & (np.roll(cost, -1, axis=1) < np.inf)
-    runs[:, 0] = runs[:, -1] = False
-    repeated = gap == 0
-    repeated[:, 0] = repeated[:, -1] = False
+    runs = np.roll(values, -1, axis=1) > variable.snap(values, 1)
+    runs &= (cost < np.inf) & (np.roll(cost, -1, axis=1) < np.inf)
+    repeated, falls = gap == 0, values < old
+    runs[:, 0] = runs[:, -1] = repeated[:, 0] = repeated[:, -1] = False
+
+    def outwards(above: Any, below: Any) -> Any:
+        """For each knot, what is said of the stretch that it starts."""
+        return np.where(falls, np.roll(below, 1, axis=1), above)
 
     def slope(heights: Floats) -> Floats:
-        return np.where(runs, np.diff(heights, append=heights[:, -1:]) / gap, 0.0)
+        rise = np.where(runs, np.diff(heights, append=heights[:, -1:]) / gap, 0.0)
+        slopes: Floats = outwards(rise, -rise)
+        return slopes
 
-    curvature = np.zeros(cost.shape)
+    lengths = np.where(runs, gap - 1 if variable.grid else gap, 0.0)
+    span, curvature = outwards(lengths, lengths), np.zeros(cost.shape)
     if variable.cost.kind == "l2":
-        old, unit = today.old[variable.index], float(variable.grid.step) if variable.grid else 1.0
-        down, up = variable.cost.weights
-        curvature = np.where(runs, np.where(values > old, up, down) * (unit / variable.cost.scale) ** 2, 0.0)
-        cost_slope = 2 * curvature * np.nan_to_num(values - old) / unit
+        unit = float(variable.grid.step) if variable.grid else 1.0
+        weight = np.where(falls, *variable.cost.weights)
+        curvature = np.where(span > 0, weight * (unit / variable.cost.scale) ** 2, 0.0)
+        cost_slope = 2 * curvature * np.nan_to_num(np.abs(values - old)) / unit
     else:
         cost_slope = slope(cost)
-    span = np.where(runs, gap - 1 if variable.grid else gap, 0.0)
     pieces = {"span": span, "cost_slope": cost_slope, "curvature": curvature, "tie_slope": slope(tie)}
     table.pieces = {name: Split.of(part) for name, part in pieces.items()}
     table.gain_slopes = [Split.of(np.nan_to_num(slope(gain), posinf=0.0, neginf=0.0)) for gain in gains]
-    table.cost.moves[repeated[:, 1:]] = np.inf
+    table.cost.moves[outwards(repeated, repeated)[:, 1:]] = np.inf
+
+
+def value_along(variable: Variable, old: Floats, knots: Floats, key: Ints, piece: Ints, t: Floats) -> Floats:
+    """The values at positions `t` along pieces, which start at `knots[key, piece]`."""
+    start = knots[key, piece]
+    way = np.where(start < old, -1, 1)
+    end = knots[key, (piece + way).clip(0, knots.shape[1] - 1)]
+    along = variable.snap(start, way * t) if variable.grid else start + way * t
+    values: Floats = way * np.minimum(way * along, way * end) + 0.0  # the sum can round past the piece's end
+    return values

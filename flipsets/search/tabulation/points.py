@@ -11,6 +11,7 @@ import numpy as np
 from flipsets.applicants import Column
 from flipsets.arrays import Floats
 from flipsets.search.plan import Block, Plan
+from flipsets.search.tabulation.edges import AtEdges
 from flipsets.space import Evaluation, Variable
 from flipsets.space.nodes import Apply
 
@@ -64,7 +65,7 @@ def tabulate_values(plan: Plan, block: Block, today: Evaluation, values: Floats)
     """One variable's moves to `values`. Staying is evaluated apart, so that those are looked up once for all keys."""
     (variable,) = block.variables
     old = today.old[variable.index]
-    moved = Evaluation(today.columns, today.old, {variable.index: values})
+    moved = AtEdges(plan.ratio_edges, today.columns, today.old, {variable.index: values})
     allowed = _passes(block, moved, variable.allows(today, values))
     prices = variable.price(old, values, allowed)
     np.copyto(prices, np.inf, where=~allowed)
@@ -115,9 +116,8 @@ def _tabulate_joint(plan: Plan, block: Block, today: Evaluation) -> BlockTable:
     own, costs, ties = zip(*choices, strict=True)
     bits = [on_axis(axis, (np.arange(x.size // keys)[None, :] > 0) << axis) for axis, x in enumerate(own)]
     old = today.old.reshape(len(today.old), keys, *[1] * count)
-    evaluation = Evaluation(
-        today.columns, old, {v.index: x for v, x in zip(block.variables, own, strict=True)}
-    )
+    moves = {variable.index: values for variable, values in zip(block.variables, own, strict=True)}
+    evaluation = AtEdges(plan.ratio_edges, today.columns, old, moves)
     cost: Floats = reduce(np.add, costs)
     peak, kept = reduce(np.maximum, costs) if plan.minimises_peak else cost, None
     np.copyto(cost, np.inf, where=np.logical_not(_passes(block, evaluation, True)))
