@@ -1,13 +1,15 @@
 """HiGHS, in process, through highspy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
+from time import perf_counter
 from typing import Any
 
 import highspy
 import numpy as np
 
+from flipsets.arrays import Floats
 from flipsets.errors import FlipsetsError, suggest
 from flipsets.solvers.milp import Milp
 from flipsets.solvers.protocol import NO_LIMITS, Limits, Option, Outcome, Stop, with_limits
@@ -29,6 +31,9 @@ DEFAULTS: dict[str, Option] = {
     "mip_pscost_minreliable": 0,
     "mip_pool_soft_limit": 50,
 }
+
+#: The relative error of a bound that HiGHS derives, and the least and greatest tolerance that allows for it.
+_ROUNDING, _TOLERANCES = 2e-14, (1e-9, 1e-7)
 
 _Status = highspy.HighsModelStatus
 _STOPS = {
@@ -54,7 +59,16 @@ class HighsSolver:
         configured(self.options)
 
     def solve(self, milp: Milp, limits: Limits = NO_LIMITS) -> Outcome:
-        highs = configured(all_options(self.options, limits))
+        began, tolerance = perf_counter(), _tolerance(milp)
+        outcome = self._run(milp, limits, tolerance)
+        if tolerance > _TOLERANCES[0] and _fails_when_rounded(milp, outcome.values):
+            left = max(limits.allowed_seconds - (perf_counter() - began), 0.0)
+            again = self._run(milp, replace(limits, seconds=left), _TOLERANCES[0])
+            return replace(again, nodes=outcome.nodes + again.nodes)
+        return outcome
+
+    def _run(self, milp: Milp, limits: Limits, tolerance: float) -> Outcome:
+        highs = configured(all_options({"mip_feasibility_tolerance": tolerance, **self.options}, limits))
         load(highs, milp)
         if limits.start is not None:
             highs.setSolution(milp.n_columns, np.arange(milp.n_columns, dtype=np.int32), limits.start)
@@ -71,6 +85,22 @@ class HighsSolver:
             nodes=max(info.mip_node_count, 0),
             raw_status=highs.modelStatusToString(status),
         )
+
+
+def _tolerance(milp: Milp) -> float:
+    """A tolerance above the rounding error of the largest whole number.
+
+    HiGHS rounds a derived bound up once it passes a whole number by the tolerance, and would lose that number.
+    """
+    bounds = np.abs([milp.lower[milp.integer], milp.upper[milp.integer]])
+    largest = bounds[np.isfinite(bounds)].max(initial=0.0)
+    return float(np.clip(_ROUNDING * largest, *_TOLERANCES))
+
+
+def _fails_when_rounded(milp: Milp, values: Floats | None) -> bool:
+    return (
+        values is not None and milp.violation(np.where(milp.integer, values.round(), values)) > _TOLERANCES[1]
+    )
 
 
 def load(highs: Any, milp: Milp) -> None:

@@ -66,7 +66,8 @@ def formulate(problem: Problem, applicants: Applicants, row: int) -> Milp:
     structure, person = _structure(problem), applicants.take([row])
     goal = Goal(Objective.PEAK if problem.space.minimises_peak else Objective.TOTAL)
     with np.errstate(all="ignore"):
-        ((instance,),) = _blocks(structure, person, Options(), get_solver("highs"))
+        calls = SolverCalls(get_solver("highs"), Options())
+        instance = Instance(structure, person.values[:, 0], None, calls, cuts_ranges=False)
         divisors.set_floors(instance, divisors.FLOORS[0])
         model = instance.build(instance.all_options, goal, named=True)
         if model.expressions.enclosures or not structure.all_listed:

@@ -20,6 +20,7 @@ from flipsets.space.variables import tie_per_change
 #: Room for rounding in a ceiling that must admit the action that it comes from.
 _ROOM = 1 + 1e-13
 _UNDER_FLOOR = "a further item may exist where a ratio's divisor is almost 0; give the divisor a min above 0"
+_GAVE_UP = "a further item may exist among continuous values that failed the replay; give the features a step"
 
 
 class Item(NamedTuple):
@@ -48,15 +49,14 @@ def flipset(instance: Instance, count: int) -> Replaying[Listing]:
     try:
         while len(listing.items) < count:
             best, is_proved = yield from _cheapest_at_any_divisor(instance, least)
+            doubt = _GAVE_UP if instance.gave_up_values else "" if is_proved else _UNDER_FLOOR
             if best is None:  # with no item, this claim needs a certificate in any case
-                is_complete = is_proved or not listing.items
-                listing.end, listing.reason = (
-                    (End.EXHAUSTED, "") if is_complete else (End.FAILED, _UNDER_FLOOR)
-                )
+                is_complete = not doubt or not listing.items
+                listing.end, listing.reason = (End.EXHAUSTED, "") if is_complete else (End.FAILED, doubt)
                 break
             least = best.peak if instance.structure.space.minimises_peak else best.total
             best = yield from _break_tie(instance, best)
-            listing.items.append(Item(best.own, is_proved))
+            listing.items.append(Item(best.own, not doubt))
             if len(listing.items) < count:
                 instance.cut_off_item(best)
     except Stopped as stopped:

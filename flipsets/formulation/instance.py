@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
-from flipsets.formulation import pieces
+from flipsets.formulation import pieces, ranges
 from flipsets.formulation.cuts import NoGoodCuts
 from flipsets.formulation.milp import Goal, Objective, RecourseMilp, Refinements
 from flipsets.formulation.option_table import CHANGED, COST, SIZE, OptionTable
@@ -23,7 +23,6 @@ from flipsets.space.variables import tie_per_change
 
 #: Costs this close, relatively, are equal.
 TOLERANCE = 2e-10
-_FAR = (1e2, 1e4)  # multiples of a divisor's value today
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,18 @@ class Presolved(NamedTuple):
 
 
 class Instance:
-    """`old[column]` is the applicant today. `incumbent` is the best replayed action for the item in hand."""
+    """`old[column]` is the applicant today. `incumbent` is the best replayed action for the item in hand.
+
+    `cuts_ranges` is false for a MILP that must hold every option at once, where the far pieces would only harm.
+    """
 
     def __init__(
-        self, structure: Structure, old: Floats, options: OptionTable | None, calls: SolverCalls
+        self,
+        structure: Structure,
+        old: Floats,
+        options: OptionTable | None,
+        calls: SolverCalls,
+        cuts_ranges: bool = True,
     ) -> None:
         self.structure, self.old, self.calls = structure, old, calls
         self.cuts, self.refinements = NoGoodCuts(calls.settings.cuts), Refinements()
@@ -69,16 +76,16 @@ class Instance:
         self.presolved: dict[float, Presolved] = {}
         #: The divisors that some MILP so far has kept above a floor, in order.
         self.floored: dict[Node, None] = {}
+        #: Whether a run of continuous values was cut off because one of them kept failing the replay.
+        self.gave_up_values = False
         self._options = options
         self._breakpoints: list[list[float]] = [[] for _ in structure.variables]
-        #: Whether a divisor's range is so wide that solvers lose accuracy near today's value. Its far part then has
-        #: pieces of its own, which a cost ceiling can drop.
-        self.has_loose_divisor = False
-        for k in structure.in_divisors:
-            today, variable = old[structure.variables[k].index], structure.variables[k]
-            if not structure.listed[k] and 0 < today * _FAR[-1] < variable.bounds[1]:
-                self._breakpoints[k] += [today * multiple for multiple in _FAR]
-                self.has_loose_divisor = True
+        #: How far each variable may move, in each of the stages of a minimisation.
+        self.radii = ranges.radii(structure, self.today)[0 if cuts_ranges else -1 :]
+        self._cuts_ranges = cuts_ranges
+        for radius in self.radii[:-1]:
+            for k in np.flatnonzero(radius < np.inf).tolist():
+                self._breakpoints[k] += [self.today[k] - radius[k], self.today[k] + radius[k]]
 
     @property
     def all_options(self) -> OptionTable:
@@ -152,6 +159,12 @@ class Instance:
             self._add_breakpoints(k, [float(np.nextafter(box[0, k], -np.inf)), box[1, k]])
         self.cuts.boxes.append(box)
         self.presolved.clear()
+
+    def trim(self, ceiling: float) -> None:
+        """Cut the pieces of which only a small part costs no more than `ceiling`, so that presolve drops the rest."""
+        if self._cuts_ranges and ceiling < np.inf and not self.structure.all_listed:
+            for k, value in ranges.trimming(self.structure, self.all_options, self.today, ceiling):
+                self._add_breakpoints(k, [value])
 
     def refine_costs(self, options: OptionTable, chosen: Ints, action: Action) -> bool:
         """Add tangent cuts or breakpoints where a chosen piece's cost is too low at the action. True if any."""

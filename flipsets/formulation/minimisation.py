@@ -11,6 +11,7 @@ import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.engine import End
+from flipsets.formulation import ranges
 from flipsets.formulation.instance import TOLERANCE, Action, Instance, Presolved
 from flipsets.formulation.milp import Goal, Objective, RecourseMilp
 from flipsets.formulation.option_table import OptionTable
@@ -30,6 +31,7 @@ _EXACT = 1e-14  # how far a solution may miss a row, relatively, and count as on
 _LAST_DIGITS = 1e-9  # moves of this size, from an open edge, are too small for a solver to see
 _ROUNDS = 200  # solves in one minimisation, at an effort of 1
 _FEW_OPTIONS, _FIRST_RISE = 40, 1.01  # for a first ceiling without a warm start
+_DWARFED = 1e3  # an optimum is confirmed without the options that cost this many times as much
 _GROWTH = 1.5  # of the ceiling, for trees and networks
 
 
@@ -41,7 +43,7 @@ def minimise(instance: Instance, goal: Goal, least: float = 0.0) -> Replaying[No
     minimisation = _Minimisation(instance, goal, least)
     try:
         for _ in range(round(_ROUNDS * max(instance.calls.settings.effort, 1))):
-            if (yield from minimisation.round()):
+            if (yield from minimisation.round()) and not minimisation.widen():
                 return
         raise Stopped(End.WORK_LIMIT, "no solution held exactly")
     except Stopped as stopped:
@@ -50,29 +52,49 @@ def minimise(instance: Instance, goal: Goal, least: float = 0.0) -> Replaying[No
         raise
 
 
-def presolved_milp(instance: Instance, goal: Goal, ceiling: float, margin: float) -> RecourseMilp | None:
-    """The MILP of the actions within a ceiling on the objective; None if a finite one plainly admits none."""
-    options, bounds = instance.presolve(goal.peak)
-    if goal.objective is Objective.PEAK:
-        goal = replace(goal, peak=min(goal.peak, ceiling))
-        options = dominance.affordable(options, instance.cuts, ceiling)
-    elif goal.objective is Objective.TOTAL:
-        goal = replace(goal, total=min(goal.total, ceiling))
-    if goal.total < np.inf:
-        if not options.covers(kept := bounds.with_option <= goal.total * (1 + TOLERANCE)):
+def presolved_milp(
+    instance: Instance, goal: Goal, ceiling: float, margin: float, stage: int = -1
+) -> RecourseMilp | None:
+    """The MILP of the actions within a ceiling on the objective and a stage's radii; None if there plainly are none."""
+    if (options := _affordable(instance, goal, ceiling)) is None:
+        return None
+    if len(instance.radii) > 1:
+        if not options.covers(near := ranges.within(options, instance.today, instance.radii[stage])):
             return None
-        options = options.subset(kept)
+        options = options.subset(near)
+    goal = _under_ceiling(goal, ceiling)
     reduced = leaves.within_reach(instance.structure, options, goal.total) if ceiling < np.inf else options
     return None if reduced is None else instance.build(reduced, goal, margin)
 
 
+def _under_ceiling(goal: Goal, ceiling: float) -> Goal:
+    if goal.objective is Objective.PEAK:
+        return replace(goal, peak=min(goal.peak, ceiling))
+    return replace(goal, total=min(goal.total, ceiling)) if goal.objective is Objective.TOTAL else goal
+
+
+def _affordable(instance: Instance, goal: Goal, ceiling: float) -> OptionTable | None:
+    """The options that presolve leaves under a ceiling; None if it leaves some variable none."""
+    options, bounds = instance.presolve(goal.peak)
+    if goal.objective is Objective.PEAK:
+        return dominance.affordable(options, instance.cuts, ceiling)
+    if (total := _under_ceiling(goal, ceiling).total) == np.inf:
+        return options
+    kept = bounds.with_option <= total * (1 + TOLERANCE)
+    return options.subset(kept) if options.covers(kept) else None
+
+
 class _Minimisation:
-    """`trial_ceiling` keeps the MILP small. It may be below the optimum, which only costs time."""
+    """`trial_ceiling` keeps the MILP small. It may be below the optimum, which only costs time.
+
+    `stage` indexes the instance's radii: the near values are searched first, and the far ones only if affordable.
+    """
 
     def __init__(self, instance: Instance, goal: Goal, least: float) -> None:
         self.instance, self.goal = instance, goal
         self.structure, self.calls, self.repair = instance.structure, instance.calls, Repair(instance)
         self.warm_start: tuple[OptionTable, Ints] | None = None  # not yet replayed
+        self.stage = 0
         self.trial_ceiling = self._first_ceiling(least) if goal.objective in _COSTS else np.inf
 
     @property
@@ -86,8 +108,10 @@ class _Minimisation:
         upper, margin = self.upper_bound, self.repair.margin
         # A margin can cut the incumbent off, and so can a repair when no row tests the score.
         admits_incumbent = not margin and self.goal.objective is not Objective.SHORTFALL
-        ceiling = min(self.trial_ceiling, upper + abs(upper) * (100 * margin or TOLERANCE))
-        model = self._build(ceiling)
+        admits_incumbent &= self._is_near(self.instance.incumbent)
+        ceiling = self._ceiling
+        self._prepare(ceiling)
+        model = presolved_milp(self.instance, self.goal, ceiling, margin, self.stage)
         outcome = Outcome(Stop.CUTOFF) if model is None else self._solve(model, ceiling, upper)
         if model is None or outcome.values is None:
             return (yield from self._without_solution(outcome.stop, admits_incumbent))
@@ -104,10 +128,36 @@ class _Minimisation:
                     End.FALSE_OPTIMAL, "called an action optimal, but a cheaper one exists"
                 )
             return True
-        if self.instance.has_loose_divisor and ceiling == np.inf and self.goal.objective in _COSTS:
-            return False  # confirm it under the incumbent's cost, without the far pieces
+        is_dwarfed = 0 < _DWARFED * upper < model.options.greatest_cost.max(initial=0.0)
+        if is_dwarfed and ceiling > 2 * upper and self.goal.objective in _COSTS:
+            return False  # solve again, under the incumbent's cost
         is_global = min(bound, upper) <= ceiling + TOLERANCE * abs(ceiling)
         return is_global and (upper <= bound + TOLERANCE * abs(bound) or not changed)
+
+    def widen(self) -> bool:
+        """Go on to the next stage that adds an option which could do better. False if there is none."""
+        radii, today = self.instance.radii, self.instance.today
+        if self.stage + 1 == len(radii):
+            return False
+        self._prepare(self._ceiling)
+        cheaper = min(self._ceiling, self.upper_bound * (1 - 2 * TOLERANCE))
+        if (options := _affordable(self.instance, self.goal, cheaper)) is None:
+            return False
+        counts = [ranges.within(options, today, radius).sum() for radius in radii]
+        wider = [stage for stage, count in enumerate(counts) if count > counts[self.stage]]
+        self.stage = min(wider, default=self.stage)
+        return bool(wider)
+
+    @property
+    def _ceiling(self) -> float:
+        upper = self.upper_bound
+        return min(self.trial_ceiling, upper + abs(upper) * (100 * self.repair.margin or TOLERANCE))
+
+    def _is_near(self, action: Action | None) -> bool:
+        radii = self.instance.radii
+        if action is None or self.stage + 1 == len(radii):
+            return True
+        return not (np.abs(action.own - self.instance.today) >= radii[self.stage]).any()
 
     def offer_warm_start(self) -> Replaying[None]:
         if self.warm_start is not None:
@@ -129,7 +179,8 @@ class _Minimisation:
 
     def _raised(self, ceiling: float) -> float:
         options = self.instance.presolve(self.goal.peak).options
-        dearest = options.per_variable(np.maximum, options.greatest_cost)
+        near = ranges.within(options, self.instance.today, self.instance.radii[self.stage])
+        dearest = options.per_variable(np.maximum, np.where(near, options.greatest_cost, 0.0))
         most = dearest.max(initial=0.0) if self.goal.objective is Objective.PEAK else dearest.sum()
         return ceiling * _GROWTH if self.structure.has_score_atom and 0 < ceiling * _GROWTH < most else np.inf
 
@@ -145,14 +196,15 @@ class _Minimisation:
         instance.presolved[peak] = Presolved(options, bounds)
         return cost
 
-    def _build(self, ceiling: float) -> RecourseMilp | None:
+    def _prepare(self, ceiling: float) -> None:
+        limited = _under_ceiling(self.goal, ceiling)
+        self.instance.trim(min(limited.total, limited.peak))
         is_probed = self.structure.network_rows and self.goal.objective in (
             Objective.TOTAL,
             Objective.TIE_BREAK,
         )
         if is_probed and self.goal.peak not in self.instance.presolved:
             self._run_heuristics()  # the options have changed, and need probing again
-        return presolved_milp(self.instance, self.goal, ceiling, self.repair.margin)
 
     def _solve(self, model: RecourseMilp, ceiling: float, upper: float) -> Outcome:
         cutoff = ceiling if ceiling < np.inf and self.structure.has_score_atom else None

@@ -132,6 +132,10 @@ class OptionTable:
     def collapsed(self, pieces: Bools) -> "OptionTable":
         """With some pieces cut back to their starts."""
         table, points = self.table.copy(), self.points.copy()
+        # A piece that is measured from today's value has, at its start, the cost of a last digit's move.
+        origin, start, end, sag = points[:, pieces]
+        share, (first, last) = (start - origin) / (end - origin), table[:, COST, pieces]
+        table[0, COST, pieces] += share * np.maximum(last - first - 4 * sag * (1 - share), 0.0)
         table[-1][:, pieces] = table[0][:, pieces]
         points[:SAG, pieces], points[SAG, pieces] = points[START, pieces], 0.0
         return replace(self, table=table, points=points)

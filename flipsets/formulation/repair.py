@@ -84,6 +84,7 @@ class Repair:
                 self._boundary = own
             if refined or self._widen_margin(rows):
                 return
+            self.instance.gave_up_values = True
         elif any(self._failures[each] >= _CUTS_BEFORE_MARGIN for each in suspects):
             margin_rows.update(row for row in rows if row.strict)  # many actions have a slack of exactly 0
             self._level = max(self._level, 1)

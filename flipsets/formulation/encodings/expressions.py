@@ -114,13 +114,22 @@ class Expressions:
 
     def _steps(self, atom: Apply) -> Selection:
         if ratio := as_ratio(atom.argument):
-            return ratios.steps(self._builder, atom.curve, self._parts(ratio), self._margin)
-        x, unit = self.linear(atom.argument), self.unit(atom.argument)
+            parts = self._parts(ratio)._replace(
+                top=self._compared(ratio.left), bottom=self._compared(ratio.right)
+            )
+            return ratios.steps(self._builder, atom.curve, parts, self._margin)
+        x, unit = self._compared(atom.argument), self.unit(atom.argument)
         return curves.steps(self._builder, atom.curve, x, unit, self._margin)
 
     def _parts(self, ratio: Operation) -> ratios.Parts:
         top, bottom = ratio.left, ratio.right
         return ratios.Parts(self.linear(top), self.linear(bottom), self.unit(top), self.unit(bottom))
+
+    def _compared(self, node: Node) -> Linear:
+        """A value to compare with an edge. A continuum gets no room for rounding, as a solver would use it all."""
+        structure, value = self._structure, self.linear(node)
+        is_continuous = any(structure.continuous[structure.position[column]] for column in node.support)
+        return replace(value, error=0.0) if is_continuous else value
 
     def _quotient(self, ratio: Operation) -> Linear | curves.Enclosure:
         parts, (divisors, numerators) = self._parts(ratio), self._further(ratio)
