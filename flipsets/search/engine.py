@@ -33,10 +33,14 @@ class Search:
     plan: Plan
     noise: float
 
-    def propose(self, old: Floats, options: Options, rejected: Sequence[int] = ()) -> Proposals:
+    def propose(
+        self, old: Floats, options: Options, rejected: Sequence[int] = (), strictly: bool = False
+    ) -> Proposals:
         """Items for denied applicants, whose values are `old[column, applicant]`.
 
         `rejected` is for one applicant: the ordinals of solutions, as earlier calls met them, to pass over.
+        Usually a score may fall short by the most that rounding could explain, so that no action is lost. `strictly`,
+        it must clear the cut-off, which loses the actions that are exactly on it.
         """
         request, tabulate = self._request(options, rejected), self._tabulator
         proposals = Proposals.empty(len(self.plan.variables), old.shape[1])
@@ -44,7 +48,7 @@ class Search:
         for first in range(0, old.shape[1], tabulate.rows_per_chunk):
             rows, started = slice(first, first + tabulate.rows_per_chunk), time.perf_counter()
             with np.errstate(all="ignore"):
-                chunk = tabulate(old[:, rows])
+                chunk = tabulate(old[:, rows], strictly)
                 built = time.perf_counter()
                 driver = Driver(chunk, self._forest, proposals.end[rows], proposals.nodes[rows])
                 owner, choice, position, optimal = driver.run(request, options.time_limit)

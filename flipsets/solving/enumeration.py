@@ -8,11 +8,11 @@ import numpy as np
 
 from flipsets.answers import Items
 from flipsets.applicants import Applicants
-from flipsets.arrays import Bools, Ints
+from flipsets.arrays import Bools, Floats, Ints
 from flipsets.engine import End, Proposals
 from flipsets.options import Options
 from flipsets.problem import Problem
-from flipsets.replay import settle
+from flipsets.replay import replay, settle
 
 if TYPE_CHECKING:
     from flipsets.search.engine import Search
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 SEARCH, FALLBACK = "search", "highs"
 #: How many of one applicant's solutions may fail the replay before the search hands the row over.
 _REJECTIONS = 20
+#: How much, relatively, the allowance for rounding under loose bounds can take off a cost.
+_LAST_DIGITS = 1e-6
 
 _log = logging.getLogger("flipsets")
 
@@ -83,21 +85,45 @@ def enumerate_items(problem: Problem, denied: Applicants, options: Options) -> E
 
 
 def _by_search(problem: Problem, denied: Applicants, options: Options, search: "Search") -> Enumerated:
-    """A row whose solution fails the replay is searched again without it, unless a continuum leaves it no next."""
-    found, failures = _replayed(problem, denied, search.propose(denied.values, options), SEARCH)
-    if any(variable.is_continuous for variable in problem.space.variables):
-        return found
+    """A row whose solution fails the replay is searched again."""
+    proposals = search.propose(denied.values, options)
+    found, failures = _replayed(problem, denied, proposals, SEARCH)
     for row, position in failures.items():
-        person, rejected = denied.take([row]), [position]
-        while len(rejected) <= _REJECTIONS:
-            again, failure = _replayed(
-                problem, person, search.propose(person.values, options, rejected), SEARCH
-            )
-            if not failure:
-                found.replace_rows(np.array([row]), again, np.array([True]))
-                break
-            rejected.append(failure[0] + len(rejected))
+        person = denied.take([row])
+        if any(variable.is_continuous for variable in problem.space.variables):
+            again = _strictly(problem, person, options, search, proposals.own[:, proposals.owner == row])
+        else:
+            again = _without_rejected(problem, person, options, search, [position])
+        if again:
+            found.replace_rows(np.array([row]), again, np.array([True]))
     return found
+
+
+def _without_rejected(
+    problem: Problem, person: Applicants, options: Options, search: "Search", rejected: list[int]
+) -> Enumerated | None:
+    while len(rejected) <= _REJECTIONS:
+        again, failure = _replayed(problem, person, search.propose(person.values, options, rejected), SEARCH)
+        if not failure:
+            return again
+        rejected.append(failure[0] + len(rejected))
+    return None
+
+
+def _strictly(
+    problem: Problem, person: Applicants, options: Options, search: "Search", lenient: Floats
+) -> Enumerated | None:
+    """A continuum has no next solution, so the score is made to clear the cut-off.
+
+    That could lose an action, so it stands only if it gives the `lenient` actions again, but for their last digits.
+    """
+    again, failure = _replayed(problem, person, search.propose(person.values, options, strictly=True), SEARCH)
+    if failure or again.items.own.shape != lenient.shape:
+        return None
+    old = person.values[[variable.index for variable in problem.space.variables]]
+    floors = replay(problem, person, again.items.owner, lenient).items.cost
+    same_features = np.array_equal(again.items.own == old, lenient == old)
+    return again if same_features and (again.items.cost <= floors * (1 + _LAST_DIGITS)).all() else None
 
 
 def _by_milp(problem: Problem, denied: Applicants, options: Options) -> Enumerated:

@@ -1,5 +1,6 @@
 """The search on amounts like real money, with loose bounds and weights that lie far apart."""
 
+import polars as pl
 import pytest
 
 from flipsets import Problem
@@ -78,3 +79,13 @@ def test_a_ratio_is_compared_exactly_with_an_edge(kind):
     features = {"share": {"ratio": ["paid", "due"]}, "paid": integer(0, 9), "due": integer(1, 9, weight=5)}
     result = Problem(model, features, approve="score >= 1", cost="l1").solve({"paid": 0, "due": 3}, items=1)
     assert (result.engine, plans(result)) == ("search", [({"paid": 1}, 1)])
+
+
+def test_a_cap_that_leans_on_the_rounding_allowance_is_raised():
+    reference = pl.DataFrame({"income": [10_000, 20_000, 60_000], "savings": [0, 2_000, 9_000]})
+    features = {"income": real(0, 1e9), "savings": real(0, 1e9)}
+    cost = {"type": "max_percentile", "reference": reference}
+    stated = problem({"income": 1e-5, "savings": 1e-4}, features, "score >= 0.73", cost=cost)
+    result = stated.solve({"income": 20_000, "savings": 2_000}, items=1)
+    assert (result.engine, result.flipset[0].optimal) == ("search", True)
+    assert result.flipset[0].actions == pytest.approx({"income": 32_000, "savings": 4_100}, rel=1e-10)

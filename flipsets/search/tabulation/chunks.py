@@ -75,7 +75,8 @@ class Tabulator:
         )
         self.rows_per_chunk = max(1, int(_OPTIONS_PER_CHUNK // (options * (1 + len(plan.rows) / 4) + 1)))
 
-    def __call__(self, old: Floats) -> Chunk:
+    def __call__(self, old: Floats, strictly: bool) -> Chunk:
+        """See `Search.propose` for `strictly`."""
         plan, count = self._plan, old.shape[1]
         tables, keys = {}, np.zeros((len(plan.blocks), count), np.int64)
         for b, block in enumerate(plan.blocks):
@@ -93,7 +94,7 @@ class Tabulator:
             widths[b], first[b], total = table.shape[1], total, total + table.size
         today = AtEdges(plan.ratio_edges, self._columns, old)
         inputs = np.array([today.value(node) for node in plan.inputs]).reshape(-1, count)
-        need, allowance = _needs(plan, today, self._noise)
+        need, allowance = _needs(plan, today, self._noise, strictly)
         each = PerApplicant(first, keys, need, allowance, inputs, standings(self._ladder_blocks, today))
         return Chunk(plan, old, tables, widths, _flatten(plan, tables, self._head), self._ladders, each)
 
@@ -109,14 +110,18 @@ def _distinct(columns: Floats) -> tuple[Ints, Ints]:
     return representatives, keys
 
 
-def _needs(plan: Plan, today: Evaluation, noise: float) -> tuple[Floats, Floats]:
+def _needs(plan: Plan, today: Evaluation, noise: float, strictly: bool) -> tuple[Floats, Floats]:
     """What each row's gains must add up to, and by how much rounding may leave them short."""
     need, allowance = np.empty((2, len(plan.rows), today.old.shape[1]))
     reach = Reach(plan.variables, today)
     for r, (row, known) in enumerate(zip(plan.rows, plan.known, strict=True)):
-        error = reach.error(row.slack) + (noise * (1 + reach.size(row.slack)) if r < plan.scores else 0.0)
+        is_score = r < plan.scores
+        sized = today if strictly and is_score else reach
+        error = sized.error(row.slack) + (noise * (1 + sized.size(row.slack)) if is_score else 0.0)
         need[r], allowance[r] = -today.value(known), np.where(error < np.inf, error, 0.0)
-        if row.strict:  # a slack with few decimals is a whole unit above zero, or not above it at all
+        if sized is today:
+            need[r] += 2 * allowance[r]
+        elif row.strict:  # a slack with few decimals is a whole unit above zero, or not above it at all
             unit = 10.0 ** -reach.places(row.slack)
             need[r] += np.where(unit > 4 * allowance[r], unit, 0.0)
         if r >= plan.structure.alternative_starts[0]:  # an alternative that lacks a value cannot hold
