@@ -12,8 +12,8 @@ from flipsets.formulation.structure import Structure
 
 #: A continuous piece's column runs from 0 to this, so that the solver's tolerance is small beside it.
 _SPAN = 2.0**14
-#: A divisor's row has coefficients as large as its range, and HiGHS's cuts lose solutions if others are a billion
-#: times smaller. So there a unit of a short piece's column is at least this share of the range, or the whole piece.
+#: HiGHS's cuts lose solutions if a row's coefficients are a billion times apart. So a unit of a short piece's column
+#: is the whole piece, or at least this share of its values; for a divisor, whose row holds its range, of that range.
 _LEAST_STRIDE = 2.0**-20
 #: The most steps that one binary switches on, since it may miss 0 by the solver's tolerance.
 _MOST_STEPS = 2.0**20
@@ -110,9 +110,9 @@ class OptionColumns:
         variable = self.structure.variables[self.options.variable[option]]
         if variable.grid:
             return float(abs(variable.grid.nearest(end) - variable.grid.nearest(start)))
-        if self.options.variable[option] not in self.structure.in_divisors:
-            return _SPAN
-        return float(np.clip(abs(end - start) / (variable.move_unit * _LEAST_STRIDE), 1.0, _SPAN))
+        in_divisor = self.options.variable[option] in self.structure.in_divisors
+        size = variable.move_unit if in_divisor else max(abs(start), abs(end))
+        return float(np.clip(abs(end - start) / (size * _LEAST_STRIDE), 1.0, _SPAN))
 
     def _add_distances(self, table: Floats, named: bool) -> None:
         """Each piece gets `0 <= distance <= length * binary`, in whole steps if its variable has a grid."""
