@@ -35,7 +35,8 @@ def diagnose(inquiry: Inquiry, fixed: bool) -> Asking[Diagnosis]:
     cause = next(
         (verdict for verdict, reply in replies.items() if reply.action is not None), Verdict.SHUT_OUT
     )
-    verdict = Verdict.UNDECIDED if inquiry.partial and cause is not Verdict.TIGHT_LIMITS else cause
+    is_open = any(reply.action is None and not reply.blocked for reply in (within_bounds, *answers))
+    verdict = Verdict.UNDECIDED if is_open and cause is not Verdict.TIGHT_LIMITS else cause
 
     limits = [] if replies[Verdict.KNOCKED_OUT].blocked else inquiry.limits
     steps = [relaxations.of_limit(inquiry, each) for each in limits]

@@ -13,7 +13,7 @@ _FIRST_VALUES = 99  # of a frozen feature, among which one is no special code
 
 
 class Inquiry:
-    """`partial` says whether a search has stopped at its limit so far."""
+    """`partial` says whether a search has stopped short of its optimum so far."""
 
     def __init__(self, oracle: Oracle, row: int) -> None:
         self.problem, self.reach, self.row = oracle.elastic.problem, oracle.elastic.reach, row
@@ -53,7 +53,7 @@ class Inquiry:
 
     def ask(self, *queries: Query) -> Asking[list[Reply]]:
         replies = yield list(queries)
-        self.partial |= Reply() in replies
+        self.partial |= not all(reply.finished for reply in replies)
         return replies
 
     def action(self, query: Query) -> Asking[Action | None]:

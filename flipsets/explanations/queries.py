@@ -37,6 +37,7 @@ class Reply(NamedTuple):
 
     action: Action | None = None
     blocked: bool = False
+    finished: bool = False  # if not, an action may not be the cheapest
 
 
 T = TypeVar("T")
@@ -108,9 +109,10 @@ class Oracle:
             rows = self._rows(problem, [queries[place] for place in places])
             found = enumerate_items(problem, rows, self.options)
             for k in np.flatnonzero(found.end == End.EXHAUSTED).tolist():
-                replies[places[k]] = Reply(blocked=True)
-            for k, own in zip(found.items.owner.tolist(), found.items.own.T, strict=True):
-                replies[places[k]] = Reply(action_of(problem, rows.values[:, k], own))
+                replies[places[k]] = Reply(blocked=True, finished=True)
+            items = found.items
+            for k, own, optimal in zip(items.owner.tolist(), items.own.T, items.optimal, strict=True):
+                replies[places[k]] = Reply(action_of(problem, rows.values[:, k], own), finished=bool(optimal))
         return replies
 
     def _rows(self, problem: Problem, queries: Sequence[Query]) -> Applicants:

@@ -63,8 +63,8 @@ def of_fixed(inquiry: Inquiry, name: str) -> Asking[Relaxation | None]:
     problem, today, column = inquiry.problem, inquiry.today[name], inquiry.column(name)
     tried = other_values(problem, column, today, inquiry.reach)
     replies = yield from inquiry.ask(*(Query(inquiry.row, replaced={name: cell}) for cell in tried))
-    for cell, (action, _) in zip(tried, replies, strict=True):
-        if action is None:
+    for cell, reply in zip(tried, replies, strict=True):
+        if (action := reply.action) is None:
             continue
         is_listed = problem.actions[name].values or numeric_levels(problem, column) is not None
         if (

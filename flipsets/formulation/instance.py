@@ -23,6 +23,8 @@ from flipsets.space.variables import tie_per_change
 
 #: Costs this close, relatively, are equal.
 TOLERANCE = 2e-10
+_RELAXATIONS = 8  # in one minimisation
+_WHOLE_STEPS = np.array([-(2**13), 2**13])
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,15 @@ class Instance:
         if self._cuts_ranges and ceiling < np.inf and not self.structure.all_listed:
             for k, value in ranges.trimming(self.structure, self.all_options, self.today, ceiling):
                 self._add_breakpoints(k, [value])
+
+    def allow_relaxations(self) -> None:
+        self.refinements.relaxations = _RELAXATIONS if self._cuts_ranges else 0
+
+    def make_whole_near(self, variables: Ints, own: Floats) -> None:
+        """Give the steps around a solution on relaxed pieces a short piece of their own, which is exact."""
+        self.refinements.relaxations -= 1
+        for k in variables.tolist():
+            self._add_breakpoints(k, list(self.structure.variables[k].snap(own[k], _WHOLE_STEPS)))
 
     def refine_costs(self, options: OptionTable, chosen: Ints, action: Action) -> bool:
         """Add tangent cuts or breakpoints where a chosen piece's cost is too low at the action. True if any."""

@@ -61,6 +61,8 @@ class Refinements(Approximation):
     tangents: dict[int, list[float]] = field(default_factory=dict)
     #: The rows that get a margin when one is asked for. The open ends of curves always do.
     margin_rows: set[Row] = field(default_factory=set)
+    #: How many more solutions may lie on a relaxed piece, before every step is made whole.
+    relaxations: int = 0
 
 
 class RecourseMilp:
@@ -82,7 +84,8 @@ class RecourseMilp:
         self.structure, self.options, self.goal = structure, options, goal
         self._refinements, self._margin, self._named = refinements, margin, named
         self._builder = RowBuilder()
-        self._columns = OptionColumns(self._builder, structure, options, named)
+        self._columns = OptionColumns(self._builder, structure, options, named, refinements.relaxations > 0)
+        self.relaxed = self._columns.relaxed
         self._columns.add_tangent_cuts(refinements.tangents, goal.total)
         self.expressions = Expressions(
             self._columns, refinements, goal.total, margin, bool(goal.divisor_at_most)

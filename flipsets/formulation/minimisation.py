@@ -95,6 +95,7 @@ class _Minimisation:
         self.structure, self.calls, self.repair = instance.structure, instance.calls, Repair(instance)
         self.warm_start: tuple[OptionTable, Ints] | None = None  # not yet replayed
         self.stage = 0
+        instance.allow_relaxations()
         self.trial_ceiling = self._first_ceiling(least) if goal.objective in _COSTS else np.inf
 
     @property
@@ -232,7 +233,6 @@ class _Minimisation:
             self.trial_ceiling = self._raised(self.trial_ceiling)
             return False
         if admits_incumbent and (incumbent := self.instance.incumbent) and incumbent.size > _LAST_DIGITS:
-            self.instance.incumbent = None
             raise self.calls.failure(End.FALSE_INFEASIBLE, f"said {stop}, but an approved action exists")
         return True
 
@@ -240,6 +240,9 @@ class _Minimisation:
         """Replay a solution. Returns the bound that it stands for, and whether the MILP has changed since."""
         instance, options, with_margin = self.instance, model.options, None
         chosen, own = model.decode(solution)
+        if model.relaxed[chosen].any():
+            yield from self._examine_relaxed(model, solution)
+            return bound, True
         is_continuous = (options.is_piece[chosen] & self.structure.continuous).any()
         used_tolerance = is_continuous and model.milp.violation(solution) > _EXACT
         if used_tolerance or self.repair.margin:
@@ -260,6 +263,15 @@ class _Minimisation:
         if not maximises_score and options.is_ranged:
             refined |= instance.refine_costs(options, chosen, action)
         return bound, refined
+
+    def _examine_relaxed(self, model: RecourseMilp, solution: Floats) -> Replaying[None]:
+        """Such a solution lies between steps. Rounded, it may be an incumbent; if it fails, that proves nothing."""
+        instance, options, (chosen, own) = self.instance, model.options, model.decode(solution)
+        yield from self._offer(options, chosen, roundings(self.structure, options, chosen, own, None))
+        instance.refine_enclosures(model, solution)
+        if self.goal.objective is not Objective.SHORTFALL:
+            instance.refine_costs(options, chosen, instance.priced(options, chosen, own))
+        instance.make_whole_near(np.flatnonzero(model.relaxed[chosen]), own)
 
     def _attains(self, model: RecourseMilp, action: Action, bound: float) -> bool:
         """When no row tests the score, a value on the wrong side of an edge shows only as a lower score."""

@@ -27,7 +27,7 @@ def pieces(variable: Variable, today: Evaluation, breakpoints: Iterable[float]) 
         filled = np.array([] if variable.filled is None else [variable.filled])
         return filled, filled
     value = float(old.item())
-    low, high = (float(np.asarray(end).item()) for end in variable.window(today))
+    low, high = _window(variable, today, value)
     if not low <= high:
         return np.zeros(0), np.zeros(0)
     points = [value, *variable.column.special, *_priced(variable)]
@@ -42,6 +42,16 @@ def pieces(variable: Variable, today: Evaluation, breakpoints: Iterable[float]) 
     kept = (first <= last) & (first != value) & variable.column.usable(first)
     first, last = first[kept], last[kept]
     return np.where(first > value, first, last), np.where(first > value, last, first)
+
+
+def _window(variable: Variable, today: Evaluation, old: float) -> tuple[float, float]:
+    """The values that can be reached. A continuum gets no room for a limit's rounding, as a solver would use it."""
+    low, high = variable.window(today)
+    if variable.is_continuous and variable.max_decrease is not None:
+        low = np.fmax(low, variable.snap(old - today.value(variable.max_decrease)))
+    if variable.is_continuous and variable.max_increase is not None:
+        high = np.fmin(high, variable.snap(old + today.value(variable.max_increase)))
+    return float(np.asarray(low).item()), float(np.asarray(high).item())
 
 
 def _priced(variable: Variable) -> list[float]:

@@ -23,9 +23,13 @@ class OptionColumns:
     """Column o is the binary of option o. The pieces' distances follow, in order.
 
     The action's cost is at least `cost @ x[priced]`, and `owner` is the variable of each of those columns.
+    With `relax`, a piece of very many steps is `relaxed`: its distance is continuous, since solvers misjudge
+    such large integers.
     """
 
-    def __init__(self, builder: RowBuilder, structure: Structure, options: OptionTable, named: bool) -> None:
+    def __init__(
+        self, builder: RowBuilder, structure: Structure, options: OptionTable, named: bool, relax: bool
+    ) -> None:
         self.builder, self.structure, self.options = builder, structure, options
         self.binaries = builder.add_binaries(len(options), names=self._option_names() if named else None)
         names = [f"one_value_{variable.name}" for variable in structure.variables] if named else None
@@ -45,6 +49,9 @@ class OptionColumns:
 
         self.pieces = options.is_piece.nonzero()[0]
         self._lengths = np.array([self._length(option) for option in self.pieces.tolist()])
+        self.relaxed = np.zeros(len(options), bool)
+        self.relaxed[self.pieces] = relax & (self._lengths > _MOST_STEPS)
+        self._lengths[self.relaxed[self.pieces]] = _SPAN
         if len(self.pieces):
             self._add_distances(table, named)
 
@@ -72,6 +79,8 @@ class OptionColumns:
                 variable = self.structure.variables[options.variable[option]]
                 if variable.is_continuous:
                     values[option] += direction * distance / self._lengths[k]
+                elif self.relaxed[option]:
+                    values[option] = variable.snap(values[option] + direction * distance / self._lengths[k])
                 else:
                     values[option] = variable.snap(values[option], np.sign(direction) * distance)
         chosen = np.flatnonzero(solution[: len(options)] > 0.5)
@@ -119,7 +128,7 @@ class OptionColumns:
         builder, owner = self.builder, self.options.variable[self.pieces]
         variables = self.structure.variables
         names = [f"{variables[k].name}_along_{o}" for k, o in zip(owner, self.pieces, strict=True) if named]
-        whole = ~self.structure.continuous[owner]
+        whole = ~self.structure.continuous[owner] & ~self.relaxed[self.pieces]
         distances = builder.add_columns(len(owner), upper=self._lengths, integer=whole, names=names or None)
         slopes = (table[-1][:, self.pieces] - table[0][:, self.pieces]) / self._lengths
         self._gains = np.hstack([self._gains, slopes])

@@ -1,0 +1,98 @@
+"""The MILP on amounts like real money: loose bounds, steps of a cent, and weights that lie far apart."""
+
+import random
+
+import pytest
+
+from flipsets import ActionSet, Problem
+from flipsets.models import Additive, Curve, Input, Model
+from tests.examples import integer, problem, real
+
+TYPICAL = {"income": 30_000, "debt": -8_000, "savings": 2_000}  # signed by the way that helps
+
+
+def items(stated, applicant, **options):
+    result = stated.solve(applicant, **options)
+    assert all(item.optimal for item in result.flipset) and not result.reason
+    return result.flipset
+
+
+def draw(seed):
+    """A linear problem whose bounds are far beyond any sensible move, and a denied applicant."""
+    rng = random.Random(seed)
+    power = rng.choice([1, 2])
+    coefficients, features, applicant = {}, {}, {}
+    for name, size in TYPICAL.items():
+        coefficients[name] = float(f"{rng.uniform(0.2, 2) / size:.3g}")
+        weight = float(f"{rng.uniform(0.5, 2) * 10 ** rng.randint(-3, 3) / abs(size) ** power:.2g}")
+        features[name] = real(0, rng.choice([1e7, 1e9]), weight=weight)
+        if step := rng.choice([None, 0.01, 100]):
+            features[name]["step"] = step
+        applicant[name] = round(abs(size) * rng.uniform(0.5, 2), 2)
+    needed = sum(coefficients[name] * applicant[name] for name in TYPICAL) + rng.uniform(0.01, 0.5)
+    return problem(coefficients, features, f"score >= {needed:.3f}", cost=f"l{power}"), applicant
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_engines_agree_under_loose_bounds(seed):
+    stated, applicant = draw(seed)
+    by_search, by_milp = (
+        [item.cost for item in items(stated, applicant, items=2, cuts="disjoint", solver=solver)]
+        for solver in ("search", "highs")
+    )
+    assert by_milp == pytest.approx(by_search, rel=1e-8)
+
+
+@pytest.mark.parametrize("top", [1e5, 1e9])
+def test_a_loose_bound_does_not_hide_a_small_move(top):
+    """A rise of 200 meets the need, and a cent's fall in debt cuts off the effect that would undo it."""
+    features = {
+        "income": real(0, top, step=0.01, weight=2e-9),
+        "debt": real(0, top, step=0.01, weight=1),
+        "cards": integer(0, 1000, weight=0.05),
+    }
+    effects = [{"source": "income", "target": "debt", "per_unit": 8}]
+    stated = problem({"income": 8e-6, "debt": -1e-6, "cards": -0.1}, features, "score >= -0.0184", cost="l2")
+    stated = stated.replace(actions=ActionSet(features, effects=effects, interventions="structural"))
+    flipset = items(stated, {"income": 36250, "debt": 10000.01, "cards": 3}, items=2)
+    assert [item.actions for item in flipset] == [{"income": 36450, "debt": 10000}, {"cards": 2}]
+
+
+def test_a_move_of_a_hundred_million_steps_is_least():
+    """Each unit of income gains 3.91e-7 + 0.064 * 4.5e-6, and 0.679 is needed."""
+    features = {
+        "income": real(0, 2e7, step=0.01, scale=1e7),
+        "debt": real(17500, 2e6, step=100, max_increase=760, weight=0),
+    }
+    effects = [{"source": "income", "target": "debt", "per_unit": -0.064}]
+    stated = problem({"income": 3.91e-7, "debt": -4.5e-6}, features, "score >= 0.62714")
+    stated = stated.replace(actions=ActionSet(features, effects=effects, interventions="structural"))
+    (item,) = items(stated, {"income": 40000, "debt": 15000}, items=1)
+    assert item.actions == {"income": 1_040_000}
+
+
+def test_a_continuous_value_can_rest_on_the_edge_of_a_bin():
+    model = Model((Input("savings", Curve((2274.33,), (1.0, 0.0), (0.0, 0.0))), Input("months")), Additive())
+    features = {"debt": real(0, 1e9), "savings": real(0, 1e9), "months": integer(0, 1000, weight=5000)}
+    actions = ActionSet(features, effects=[{"source": "debt", "target": "savings", "per_unit": 0.046}])
+    stated = Problem(model, actions, approve="score >= 24", cost="l1")
+    (item,) = items(stated, {"debt": 2875, "savings": 3654, "months": 23}, items=1)
+    assert item.actions == {"savings": 2274.33}
+
+
+def test_a_limit_is_met_exactly_beside_a_large_number():
+    limit = "min(190, 1000000000 - old(savings))"
+    features = {"savings": real(0, 1e9, weight=0.1, max_increase=limit), "debt": real(0, 1e5)}
+    stated = problem({"savings": 1, "debt": -1}, features, "score >= -5000")
+    (item,) = items(stated, {"savings": 2400, "debt": 13492}, items=1)
+    assert item.actions == {"savings": 2590, "debt": 7590}
+
+
+def test_an_easing_is_least_under_loose_bounds():
+    features = {"savings": real(0, 1e9, max_increase=190), "debt": real(0, 1e7, max_decrease=210)}
+    stated = problem({"savings": 1, "debt": -1}, features, "score >= -5000")
+    explanation = stated.explain({"savings": 2400, "debt": 13492})
+    assert {each.limit.feature: each.needed for each in explanation.relaxations} == {
+        "savings": 5882,
+        "debt": 5902,
+    }
