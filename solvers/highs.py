@@ -34,6 +34,7 @@ DEFAULTS: dict[str, Option] = {
 
 #: The relative error of a bound that HiGHS derives, and the least and greatest tolerance that allows for it.
 _ROUNDING, _TOLERANCES = 2e-14, (1e-9, 1e-7)
+_TINY = 1e-7  # a coefficient, after scaling
 
 _Status = highspy.HighsModelStatus
 _STOPS = {
@@ -68,7 +69,10 @@ class HighsSolver:
         return outcome
 
     def _run(self, milp: Milp, limits: Limits, tolerance: float) -> Outcome:
-        highs = configured(all_options({"mip_feasibility_tolerance": tolerance, **self.options}, limits))
+        suited: dict[str, Option] = {"mip_feasibility_tolerance": tolerance}
+        if np.abs(milp.coefficients).min(initial=inf) < _TINY:  # its sub-MIP has crashed the process on these
+            suited["mip_heuristic_run_rens"] = False
+        highs = configured(all_options({**suited, **self.options}, limits))
         load(highs, milp)
         if limits.start is not None:
             highs.setSolution(milp.n_columns, np.arange(milp.n_columns, dtype=np.int32), limits.start)
