@@ -19,6 +19,7 @@ from flipsets.space.variables import tie_per_change
 
 #: Room for rounding in a ceiling that must admit the action that it comes from.
 _ROOM = 1 + 1e-13
+_DOUBT = 1e-6  # an action that is this much cheaper, relatively, refutes an optimum
 _UNDER_FLOOR = "a further item may exist where a ratio's divisor is almost 0; give the divisor a min above 0"
 _GAVE_UP = "a further item may exist among continuous values that failed the replay; give the features a step"
 
@@ -128,6 +129,8 @@ def _break_tie(instance: Instance, best: Action) -> Replaying[Action]:
         if stopped.end is End.TIME_LIMIT:
             raise  # any other stop is repeatable, and the action is cheapest all the same
     other = instance.incumbent or best
+    if other.total < best.total * (1 - _DOUBT):
+        raise instance.calls.failure(End.FALSE_OPTIMAL, "called an action optimal, but a cheaper one exists")
     # On a continuum, the solver's tolerance alone buys a slightly smaller move at the same cost.
     noise = 1e-4 * best.size if is_continuous and other.total >= best.total * (1 - TOLERANCE) else 0.0
     return other if other.tie_break < best.tie_break - noise else best

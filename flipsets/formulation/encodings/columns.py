@@ -17,6 +17,7 @@ _SPAN = 2.0**14
 _LEAST_STRIDE = 2.0**-20
 #: The most steps that one binary switches on, since it may miss 0 by the solver's tolerance.
 _MOST_STEPS = 2.0**20
+_RELAXED_STEPS = 2.0**16
 
 
 class OptionColumns:
@@ -50,7 +51,7 @@ class OptionColumns:
         self.pieces = options.is_piece.nonzero()[0]
         self._lengths = np.array([self._length(option) for option in self.pieces.tolist()])
         self.relaxed = np.zeros(len(options), bool)
-        self.relaxed[self.pieces] = relax & (self._lengths > _MOST_STEPS)
+        self.relaxed[self.pieces] = relax & (self._lengths > _RELAXED_STEPS)
         self._lengths[self.relaxed[self.pieces]] = _SPAN
         if len(self.pieces):
             self._add_distances(table, named)
