@@ -21,10 +21,10 @@ def test_a_dear_feature_that_is_never_used_does_not_change_the_answer():
         "util": real(0, 1, weight=0.14),
         "debt": real(0, 1e6, step=100, weight=1e6, fixed_cost=1.6e9),
     }
-    stated = problem({"income": 6e-5, "util": -0.07, "debt": -3e-6}, features, "score >= 1.758")
-    assert actions(stated, {"income": 16422, "util": 0.117, "debt": 14000}, items=1) == [
-        {"income": 30000, "util": 0}
-    ]
+    coefficients = {"income": 5.96e-5, "debt": -2.68e-6, "util": -0.0698, "cards": -0.485}
+    stated = problem(coefficients, features | {"cards": integer(0, 12, weight=12)}, "score >= -0.11829705")
+    (found,) = actions(stated, {"income": 16422, "debt": 14100, "util": 0.117, "cards": 4}, items=1)
+    assert found == pytest.approx({"income": (0.485 * 4 + 2.68e-6 * 14100 - 0.11829705) / 5.96e-5, "util": 0})
 
 
 def test_a_loose_bound_does_not_hide_a_solution_of_an_equality():
