@@ -96,3 +96,40 @@ def test_an_easing_is_least_under_loose_bounds():
         "savings": 5882,
         "debt": 5902,
     }
+
+
+def test_a_billion_cent_steps_do_not_hide_an_item():
+    features = {
+        "savings": real(0, 1e6, direction="increase", weight=0.00062, fixed_cost=0.25),
+        "debt": real(0, 1e9, step=0.01, weight=0.12, fixed_cost=190),
+        "util": real(0, 2, step=0.01, weight=7.6e-6, fixed_cost=7.6e-7),
+        "cards": integer(0, 12, weight=1.8e-5, fixed_cost=1.5e-5),
+    }
+    coefficients = {"savings": 1.6e-5, "debt": -0.00023, "util": -2.18, "cards": -0.123}
+    rules = [{"require": "debt >= 11000", "when": "savings > 3900"}]
+    stated = problem(coefficients, features, "score > -2.5", rules=rules)
+    applicant = {"savings": 3089.9, "debt": 7678.07, "util": 0.914, "cards": 5}
+    by_search, by_milp = (
+        [item.cost for item in items(stated, applicant, items=3, solver=solver)]
+        for solver in ("search", "highs")
+    )
+    assert by_milp == pytest.approx(by_search, rel=1e-8)
+
+
+def test_tiny_coefficients_do_not_crash_highs():
+    rng = random.Random(1)
+    reference = {
+        name: [round(abs(size) * rng.lognormvariate(0, 0.8), -1) for _ in range(200)]
+        for name, size in TYPICAL.items()
+    }
+    features = {
+        "debt": real(0, 1e7, max_increase=1200, weight=1.8e-6),
+        "income": real(0, 1e9, step=100, direction="increase", max_increase=31000, weight=0.073),
+        "savings": real(0, 1e6, step=1, direction="increase", weight=1400),
+    }
+    coefficients = {"debt": -5.01e-7, "income": 3.25e-5, "savings": 0.000187}
+    cost = {"type": "log_percentile", "reference": reference}
+    effects = [{"source": "debt", "target": "income", "per_unit": -0.0098}]
+    stated = problem(coefficients, features, "score > 1.502139", cost=cost, effects=effects)
+    flipset = items(stated, {"debt": 2442, "income": 27229, "savings": 1632.3}, items=3, solver="highs")
+    assert [item.actions for item in flipset][::2] == [{"income": 36900}, {"savings": 3308}]
