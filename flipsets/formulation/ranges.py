@@ -31,7 +31,7 @@ def radii(structure: Structure, today: Floats) -> list[Floats]:
             width = variable.bounds[1] - variable.bounds[0]
             step = float(variable.grid.step) if variable.grid else 0.0
             distances = max(abs(today[k]), width * _LEAST_SHARE, _FEW_STEPS * step) * _MULTIPLES
-            levels[:, k] = np.where(4 * distances < width, distances, np.inf)
+            levels[:, k] = np.where(64 * distances < width, distances, np.inf)
     return [*(level for level in levels if np.isfinite(level).any()), np.full(len(today), np.inf)]
 
 
