@@ -178,7 +178,7 @@ def test_decimal_mark_is_shown_by_the_file_or_asked_for(tmp_path, cells, options
         ("a.csv", CLEAN.encode("utf-16-le"), "--encoding"),
         ("a.csv", CLEAN + '1,1,"open\n2,1,none\n', "quotation mark .* '1,1,\"open'"),
         ("a.csv", "\n\n", "empty"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "damaged"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         ("a.jsonl", '{"income": 1}\n[1]\n', "line 2"),
         ("a.parquet", CLEAN, "cannot be read"),
         ("a.xlsx", CLEAN, "cannot be read"),
