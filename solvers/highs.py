@@ -17,6 +17,7 @@ from flipsets.solvers.protocol import NO_LIMITS, Limits, Option, Outcome, Stop, 
 DEFAULTS: dict[str, Option] = {
     "output_flag": False,
     "threads": 1,
+    "parallel": "off",  # with threads that other code has started, its parallel search has crashed the process
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
     "mip_feasibility_tolerance": 1e-9,

@@ -1,11 +1,13 @@
 """The MILP on amounts like real money: loose bounds, steps of a cent, and weights that lie far apart."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from flipsets import ActionSet, Problem
 from flipsets.models import Additive, Curve, Input, Model
+from flipsets.solvers.highs import configured
 from tests.examples import integer, problem, real
 
 TYPICAL = {"income": 30_000, "debt": -8_000, "savings": 2_000}  # signed by the way that helps
@@ -116,7 +118,8 @@ def test_a_billion_cent_steps_do_not_hide_an_item():
     assert by_milp == pytest.approx(by_search, rel=1e-8)
 
 
-def test_tiny_coefficients_do_not_crash_highs():
+@pytest.mark.parametrize("threads", [1, 2])
+def test_tiny_coefficients_do_not_crash_highs(threads):
     rng = random.Random(1)
     reference = {
         name: [round(abs(size) * rng.lognormvariate(0, 0.8), -1) for _ in range(200)]
@@ -131,5 +134,8 @@ def test_tiny_coefficients_do_not_crash_highs():
     cost = {"type": "log_percentile", "reference": reference}
     effects = [{"source": "debt", "target": "income", "per_unit": -0.0098}]
     stated = problem(coefficients, features, "score > 1.502139", cost=cost, effects=effects)
-    flipset = items(stated, {"debt": 2442, "income": 27229, "savings": 1632.3}, items=3, solver="highs")
+    row = {"debt": 2442, "income": 27229, "savings": 1632.3}
+    with ThreadPoolExecutor(1) as fresh:  # the first solve on a thread fixes how many threads HiGHS has there
+        fresh.submit(configured({"threads": threads}).run).result()
+        flipset = fresh.submit(items, stated, row, items=3, solver="highs").result()
     assert [item.actions for item in flipset][::2] == [{"income": 36900}, {"savings": 3308}]
