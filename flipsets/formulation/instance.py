@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
+from flipsets.floats import below
 from flipsets.formulation import pieces, ranges
 from flipsets.formulation.cuts import NoGoodCuts
 from flipsets.formulation.milp import Goal, Objective, RecourseMilp, Refinements
@@ -158,7 +159,7 @@ class Instance:
         """Forbid the actions that put every involved variable within these values, or leave it missing."""
         box = np.where(involved, np.where(np.isnan(least), -np.inf, [least, greatest]), np.nan)
         for k in np.flatnonzero(np.isfinite(box[0]) & ~np.array(self.structure.listed, bool)).tolist():
-            self._add_breakpoints(k, [float(np.nextafter(box[0, k], -np.inf)), box[1, k]])
+            self._add_breakpoints(k, [float(below(box[0, k])), box[1, k]])
         self.cuts.boxes.append(box)
         self.presolved.clear()
 

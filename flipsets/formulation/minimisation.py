@@ -241,7 +241,7 @@ class _Minimisation:
         instance, options, with_margin = self.instance, model.options, None
         chosen, own = model.decode(solution)
         if model.relaxed[chosen].any():
-            yield from self._examine_relaxed(model, solution)
+            yield from self._examine_relaxed(model, solution, chosen, own)
             return bound, True
         is_continuous = (options.is_piece[chosen] & self.structure.continuous).any()
         used_tolerance = is_continuous and model.milp.violation(solution) > _EXACT
@@ -264,9 +264,11 @@ class _Minimisation:
             refined |= instance.refine_costs(options, chosen, action)
         return bound, refined
 
-    def _examine_relaxed(self, model: RecourseMilp, solution: Floats) -> Replaying[None]:
+    def _examine_relaxed(
+        self, model: RecourseMilp, solution: Floats, chosen: Ints, own: Floats
+    ) -> Replaying[None]:
         """Such a solution lies between steps. Rounded, it may be an incumbent; if it fails, that proves nothing."""
-        instance, options, (chosen, own) = self.instance, model.options, model.decode(solution)
+        instance, options = self.instance, model.options
         yield from self._offer(options, chosen, roundings(self.structure, options, chosen, own, None))
         instance.refine_enclosures(model, solution)
         if self.goal.objective is not Objective.SHORTFALL:

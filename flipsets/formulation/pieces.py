@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from flipsets import floats
 from flipsets.arrays import Floats
 from flipsets.space import Evaluation, Variable
 
@@ -17,7 +18,7 @@ _FEW = 32  # knots or steps that a refinement separates all at once
 
 def isolating(value: float) -> list[float]:
     """The breakpoints that make a value a piece of its own."""
-    return [float(np.nextafter(value, -np.inf)), value]
+    return [float(floats.below(value)), value]
 
 
 def pieces(variable: Variable, today: Evaluation, breakpoints: Iterable[float]) -> tuple[Floats, Floats]:
@@ -35,7 +36,7 @@ def pieces(variable: Variable, today: Evaluation, breakpoints: Iterable[float]) 
         [*breakpoints, *_first_breakpoints(variable, low, high), *(e for p in points for e in isolating(p))]
     )
     inner = inner[(inner >= low) & (inner < high)]
-    below, above = np.append(np.nextafter(low, -np.inf), inner), np.append(inner, high)
+    below, above = np.append(floats.below(low), inner), np.append(inner, high)
     first, last = variable.snap(below), variable.snap(above)
     first = np.where(first > below, first, variable.snap(below, 1))
     last = np.where(last <= above, last, variable.snap(above, -1))

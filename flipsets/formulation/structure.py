@@ -14,6 +14,7 @@ import numpy as np
 
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.errors import ProblemError
+from flipsets.floats import below
 from flipsets.formulation.cells import Ensemble
 from flipsets.models import Curve, Network, Trees
 from flipsets.space import Space, Variable
@@ -254,7 +255,7 @@ def unprinted(node: Node) -> Node:
 def all_edges(curve: Curve) -> Floats:
     """A curve's edges, with a piece of its own for each special code."""
     codes = np.array(list(curve.codes), float)
-    edges: Floats = np.unique(np.concatenate([curve.edges, codes, np.nextafter(codes, -np.inf)]))
+    edges: Floats = np.unique(np.concatenate([curve.edges, codes, below(codes)]))
     return edges
 
 

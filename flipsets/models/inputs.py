@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from flipsets.arrays import Floats
+from flipsets.floats import below
 
 UNDEFINED = math.inf
 
@@ -81,8 +82,8 @@ class Curve:
         edges, offsets, _ = self.arrays
         # An edge printed as 0.13 closes a bin on the left, and is stored just below 0.13.
         printed = np.array([float(f"{edge:.12g}") for edge in edges])
-        lows = np.nextafter(np.round(printed - self.blur, 12), -np.inf)
-        highs = np.nextafter(np.round(printed + self.blur, 12), -np.inf)
+        lows = below(np.round(printed - self.blur, 12))
+        highs = below(np.round(printed + self.blur, 12))
         cuts = np.unique(np.concatenate([lows, highs]))
         inside = np.append(cuts, np.inf)
         spans = zip(highs.searchsorted(inside), lows.searchsorted(inside), strict=True)

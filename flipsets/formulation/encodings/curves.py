@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flipsets import floats
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.formulation.encodings.linear import Linear, RowBuilder, Selection, combine, interpolated
 from flipsets.formulation.pieces import AROUND
@@ -75,7 +76,7 @@ def _intervals(x: Linear, edges: Floats, unit: float) -> _Intervals:
         open_high = np.append((ends > edges) & (ends <= x.high + x.error), False)
         is_open = np.array([open_low, open_high])
     below, above = np.append(-np.inf, edges), np.append(edges, np.inf)
-    inside = np.clip((low + high) / 2, np.nextafter(below, np.inf), above)
+    inside = np.clip((low + high) / 2, floats.above(below), above)
     return _Intervals(inside, low, high, is_open).subset(low <= high)
 
 

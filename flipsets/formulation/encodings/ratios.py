@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from flipsets import floats
 from flipsets.arrays import Bools, Floats, Ints
 from flipsets.formulation.encodings.curves import FIRST_INTERVALS, Enclosure, decimal_edges
 from flipsets.formulation.encodings.linear import Linear, RowBuilder, Selection, combine, interpolated
@@ -84,7 +85,7 @@ def steps(builder: RowBuilder, curve: Curve, parts: Parts, margin: float) -> Sel
         above, below = (closed, strict) if edge > edges[k] else (strict, closed)
         builder.require(gap, above, Linear.any_of(binaries[k + 1 :]))
         builder.require(combine([(-1, gap)]), below, Linear.any_of(binaries[: k + 1]))
-    past_the_last = np.nextafter(edges[-1:], np.inf) if len(edges) else 0.0
+    past_the_last = floats.above(edges[-1:]) if len(edges) else 0.0
     return Selection(binaries, curve(np.append(edges, past_the_last)))
 
 

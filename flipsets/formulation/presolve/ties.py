@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flipsets.arrays import Floats, Ints
+from flipsets.floats import above
 from flipsets.formulation.option_table import OptionTable
 from flipsets.formulation.presolve.lagrangian import Bounds
 
@@ -37,7 +38,7 @@ def tied_actions(
         return None
     left, right = halves
     order = right.sums[0].argsort()
-    wanted = [[2 * cost - ceiling], [np.nextafter(ceiling, np.inf)]] - left.sums[0]
+    wanted = [[2 * cost - ceiling], [above(ceiling)]] - left.sums[0]
     low, high = right.sums[0, order].searchsorted(wanted)
     if (counts := high - low).sum() > _MOST_SUMS:
         return None
